@@ -1,0 +1,5 @@
+//! memgrad runs a PyTorch script against a model of CUDA memory. `docs/architecture.md` is the map.
+
+#[cfg(feature = "engine")]
+pub mod compute;
+pub mod trace;

@@ -1,0 +1,17 @@
+//! What goes into a run and what comes out of it, as plain data.
+//!
+//! This is all that the page knows of the engine.
+
+mod event;
+mod gpu;
+mod settings;
+mod size;
+mod step;
+mod toggle;
+
+pub use event::{Backend, Event, Failure, OutOfMemory, Outcome, Stream};
+pub use gpu::{GpuModel, GpuProfile};
+pub use settings::{Compute, Settings};
+pub use size::format_size;
+pub use step::{Band, Bands, DeviceMemory, Snapshot, Step, StepKind};
+pub use toggle::{Keep, Toggle};
