@@ -1,1 +1,90 @@
 //! Values: the arithmetic behind tensors, on the CPU or in compute shaders. It knows nothing of modelled memory.
+//!
+//! A [`Kernel`] is checked and typed once (`plan`, `program`), then handed to `cpu` or `gpu`.
+
+mod buffer;
+mod cpu;
+mod formula;
+mod gpu;
+mod kernel;
+mod plan;
+mod program;
+mod space;
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+
+pub use buffer::{Buffer, Elem, Values, live_bytes};
+pub use formula::{Binary, Expr, Formula, Instruction, Unary, coordinate, input, input_at};
+pub use gpu::{Gpu, Wait};
+pub use kernel::{Fold, Kernel, View, Work};
+
+use plan::Plan;
+
+/// Where a kernel should run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Host,
+    /// On the GPU, if the computer has one and a shader would give the right numbers.
+    Device,
+}
+
+/// A failure of the real machine or of a kernel's author, never of the modelled GPU.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Error {
+    DeviceLost(String),
+    OutOfMemory,
+    Invalid(String),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Error::DeviceLost(reason) => write!(f, "the connection to this computer's GPU was lost: {reason}"),
+            Error::OutOfMemory => write!(f, "this computer ran out of real memory for tensor values"),
+            Error::Invalid(reason) => write!(f, "a kernel could not run: {reason}"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Runs kernels, in order.
+pub struct Computer {
+    gpu: Option<Gpu>,
+    registers: RefCell<cpu::Registers>,
+    dispatches: Cell<u64>,
+}
+
+impl Computer {
+    pub fn cpu() -> Computer {
+        Computer { gpu: None, registers: RefCell::default(), dispatches: Cell::new(0) }
+    }
+
+    pub fn gpu(gpu: Gpu) -> Computer {
+        Computer { gpu: Some(gpu), ..Computer::cpu() }
+    }
+
+    /// Shaders run later, so a failure of the GPU may be reported by a later call.
+    pub fn run(&self, kernel: &Kernel, place: Place) -> Result<(), Error> {
+        let Some(plan) = Plan::new(kernel)? else { return Ok(()) };
+        if let (Some(gpu), Place::Device) = (&self.gpu, place)
+            && let Some(dispatches) = gpu.run(&plan)?
+        {
+            self.dispatches.set(self.dispatches.get() + dispatches);
+            return Ok(());
+        }
+        cpu::run(&plan, &mut self.registers.borrow_mut())
+    }
+
+    /// Waits for the buffer's values. They stay on the host, so a second read is free.
+    pub fn read<R>(&self, buffer: &Buffer, look: impl FnOnce(&Values) -> R) -> Result<R, Error> {
+        buffer.fetch()?;
+        Ok(look(&buffer.host()))
+    }
+
+    /// How many compute shaders this computer has dispatched.
+    pub fn dispatches(&self) -> u64 {
+        self.dispatches.get()
+    }
+}

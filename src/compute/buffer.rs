@@ -1,0 +1,162 @@
+//! Storage for values, which moves between the host and the GPU as kernels need it.
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::rc::Rc;
+
+use super::Error;
+use super::gpu::Resident;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Elem {
+    F32,
+    F64,
+    I64,
+    U8,
+}
+
+impl Elem {
+    pub(super) fn is_float(self) -> bool {
+        matches!(self, Elem::F32 | Elem::F64)
+    }
+
+    fn bytes(self, len: u64) -> u128 {
+        u128::from(len)
+            * match self {
+                Elem::F32 => 4,
+                Elem::F64 | Elem::I64 => 8,
+                Elem::U8 => 1,
+            }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Values {
+    F32(Vec<f32>),
+    F64(Vec<f64>),
+    I64(Vec<i64>),
+    U8(Vec<u8>),
+}
+
+/// Evaluates the body with the vector inside some [`Values`], whatever its element type.
+macro_rules! with_vec {
+    ($values:expr, $vec:ident => $body:expr) => {
+        match $values {
+            $crate::compute::Values::F32($vec) => $body,
+            $crate::compute::Values::F64($vec) => $body,
+            $crate::compute::Values::I64($vec) => $body,
+            $crate::compute::Values::U8($vec) => $body,
+        }
+    };
+}
+pub(super) use with_vec;
+
+/// As `vec![0; len]`, but an allocation that fails is an error and not an abort.
+pub(super) fn zeros<T: bytemuck::Zeroable>(len: u64) -> Result<Vec<T>, Error> {
+    usize::try_from(len).ok().and_then(|len| bytemuck::try_zeroed_vec(len).ok()).ok_or(Error::OutOfMemory)
+}
+
+impl Values {
+    pub(super) fn zeros(elem: Elem, len: u64) -> Result<Values, Error> {
+        Ok(match elem {
+            Elem::F32 => Values::F32(zeros(len)?),
+            Elem::F64 => Values::F64(zeros(len)?),
+            Elem::I64 => Values::I64(zeros(len)?),
+            Elem::U8 => Values::U8(zeros(len)?),
+        })
+    }
+}
+
+thread_local! {
+    static LIVE_BYTES: Cell<u128> = const { Cell::new(0) };
+}
+
+/// The size of all of this thread's buffers, each counted once, whether or not it has taken real memory yet.
+pub fn live_bytes() -> u64 {
+    LIVE_BYTES.get().try_into().unwrap_or(u64::MAX)
+}
+
+/// A shared handle to a flat array of values.
+#[derive(Clone)]
+pub struct Buffer(Rc<Copies>);
+
+/// Every copy that exists is current. With neither, the buffer is all zeros.
+struct Copies {
+    elem: Elem,
+    len: u64,
+    host: RefCell<Option<Values>>,
+    device: RefCell<Option<Resident>>,
+}
+
+impl Drop for Copies {
+    fn drop(&mut self) {
+        LIVE_BYTES.set(LIVE_BYTES.get() - self.elem.bytes(self.len));
+    }
+}
+
+impl From<Values> for Buffer {
+    fn from(values: Values) -> Buffer {
+        let elem = match values {
+            Values::F32(_) => Elem::F32,
+            Values::F64(_) => Elem::F64,
+            Values::I64(_) => Elem::I64,
+            Values::U8(_) => Elem::U8,
+        };
+        let buffer = Buffer::zeroed(elem, with_vec!(&values, vec => vec.len() as u64));
+        buffer.0.host.replace(Some(values));
+        buffer
+    }
+}
+
+impl Buffer {
+    /// Takes no real memory until it is used.
+    pub fn zeroed(elem: Elem, len: u64) -> Buffer {
+        LIVE_BYTES.set(LIVE_BYTES.get() + elem.bytes(len));
+        Buffer(Rc::new(Copies { elem, len, host: RefCell::new(None), device: RefCell::new(None) }))
+    }
+
+    pub fn elem(&self) -> Elem {
+        self.0.elem
+    }
+
+    pub(super) fn len(&self) -> u64 {
+        self.0.len
+    }
+
+    pub(super) fn is(&self, other: &Buffer) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(super) fn is_on_host(&self) -> bool {
+        self.0.host.borrow().is_some()
+    }
+
+    /// Makes sure that there is a copy on the host.
+    pub(super) fn fetch(&self) -> Result<(), Error> {
+        if !self.is_on_host() {
+            let mut values = Values::zeros(self.elem(), self.len())?;
+            if let Some(resident) = &*self.0.device.borrow() {
+                resident.download(&mut values)?;
+            }
+            self.0.host.replace(Some(values));
+        }
+        Ok(())
+    }
+
+    /// Makes the host's copy the only one. Values that are about to be `overwritten` are not downloaded.
+    pub(super) fn claim_for_host(&self, overwritten: bool) -> Result<(), Error> {
+        if overwritten && !self.is_on_host() {
+            self.0.host.replace(Some(Values::zeros(self.elem(), self.len())?));
+        }
+        self.fetch()?;
+        self.0.device.take();
+        Ok(())
+    }
+
+    pub(super) fn host(&self) -> Ref<'_, Values> {
+        Ref::map(self.0.host.borrow(), |host| host.as_ref().expect("the buffer was fetched"))
+    }
+
+    pub(super) fn host_mut(&self) -> RefMut<'_, Values> {
+        RefMut::map(self.0.host.borrow_mut(), |host| host.as_mut().expect("the buffer was claimed"))
+    }
+}

@@ -1,0 +1,168 @@
+//! The element types, and what each operation means on one element.
+//!
+//! Transcendental functions come from `libm`, so that they give the same bits natively and in the browser.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use crate::compute::Values;
+
+pub trait Number: Copy + PartialOrd + bytemuck::Pod {
+    const LEAST: Self;
+    const GREATEST: Self;
+
+    fn from_i64(value: i64) -> Self;
+    fn from_f32(value: f32) -> Self;
+    fn from_f64(value: f64) -> Self;
+    /// Converts as a kernel's result is converted to its output.
+    fn to<T: Number>(self) -> T;
+    /// Integers wrap, here and in `times`.
+    fn plus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+    fn wrap(vec: Vec<Self>) -> Values;
+
+    #[inline(always)]
+    fn is_nan(self) -> bool {
+        self.partial_cmp(&self).is_none()
+    }
+
+    /// NaN if either is, here and in `lesser`.
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        if (self > other) | self.is_nan() { self } else { other }
+    }
+
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        if (self < other) | self.is_nan() { self } else { other }
+    }
+}
+
+macro_rules! number {
+    ($type:ident $variant:ident, $least:ident $greatest:ident, $plus:ident $times:ident, $from:ident, $($via:ty)?) => {
+        impl Number for $type {
+            const LEAST: Self = $type::$least;
+            const GREATEST: Self = $type::$greatest;
+
+            #[inline(always)]
+            fn from_i64(value: i64) -> Self {
+                value as $type
+            }
+
+            #[inline(always)]
+            fn from_f32(value: f32) -> Self {
+                value $(as $via)? as $type
+            }
+
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value $(as $via)? as $type
+            }
+
+            #[inline(always)]
+            fn to<T: Number>(self) -> T {
+                T::$from(self.into())
+            }
+
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self {
+                self.$plus(other)
+            }
+
+            #[inline(always)]
+            fn times(self, other: Self) -> Self {
+                self.$times(other)
+            }
+
+            fn wrap(vec: Vec<Self>) -> Values {
+                Values::$variant(vec)
+            }
+        }
+    };
+}
+
+number!(f32 F32, NEG_INFINITY INFINITY, add mul, from_f32,);
+number!(f64 F64, NEG_INFINITY INFINITY, add mul, from_f64,);
+number!(i64 I64, MIN MAX, wrapping_add wrapping_mul, from_i64,);
+number!(u8 U8, MIN MAX, wrapping_add wrapping_mul, from_i64, i64);
+
+macro_rules! real {
+    ($($name:ident($($other:ident)?) $single:path, $double:path;)*) => {
+        pub trait Real:
+            Number + Neg<Output = Self> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+        {
+            $(fn $name(self $(, $other: Self)?) -> Self;)*
+        }
+
+        impl Real for f32 {
+            $(#[inline(always)]
+            fn $name(self $(, $other: Self)?) -> Self {
+                $single(self $(, $other)?)
+            })*
+        }
+
+        impl Real for f64 {
+            $(#[inline(always)]
+            fn $name(self $(, $other: Self)?) -> Self {
+                $double(self $(, $other)?)
+            })*
+        }
+    };
+}
+
+real! {
+    abs() f32::abs, f64::abs;
+    floor() f32::floor, f64::floor;
+    round() f32::round_ties_even, f64::round_ties_even;
+    sqrt() f32::sqrt, f64::sqrt;
+    exp() libm::expf, libm::exp;
+    expm1() libm::expm1f, libm::expm1;
+    log() libm::logf, libm::log;
+    log1p() libm::log1pf, libm::log1p;
+    sin() libm::sinf, libm::sin;
+    cos() libm::cosf, libm::cos;
+    atan() libm::atanf, libm::atan;
+    tanh() libm::tanhf, libm::tanh;
+    erf() libm::erff, libm::erf;
+    pow(other) libm::powf, libm::pow;
+    fmod(other) libm::fmodf, libm::fmod;
+    copysign(other) f32::copysign, f64::copysign;
+}
+
+/// Python's `divmod`. The quotient comes from the exact remainder, since `floor(a / b)` can be one too high.
+pub fn divmod<F: Real>(a: F, b: F) -> (F, F) {
+    let [zero, half, one] = [0.0, 0.5, 1.0].map(F::from_f32);
+    let mut remainder = a.fmod(b);
+    if b == zero {
+        return (a / b, remainder);
+    }
+    let mut quotient = (a - remainder) / b;
+    if remainder != zero && (remainder < zero) != (b < zero) {
+        (quotient, remainder) = (quotient - one, remainder + b);
+    }
+    let floor = quotient.floor();
+    let nearest = if quotient - floor > half { floor + one } else { floor };
+    (if quotient == zero { zero.copysign(a / b) } else { nearest }, remainder)
+}
+
+pub fn int_divmod(a: i64, b: i64) -> (i64, i64) {
+    if b == 0 {
+        return (0, 0);
+    }
+    let (quotient, remainder) = (a.wrapping_div(b), a.wrapping_rem(b));
+    if remainder != 0 && (remainder < 0) != (b < 0) { (quotient - 1, remainder + b) } else { (quotient, remainder) }
+}
+
+/// A negative power is rounded towards zero, as in PyTorch.
+pub fn int_pow(mut base: i64, exponent: i64) -> i64 {
+    if exponent < 0 && base.unsigned_abs() != 1 {
+        return 0;
+    }
+    let (mut power, mut bits) = (1i64, exponent.unsigned_abs());
+    while bits != 0 {
+        if bits & 1 == 1 {
+            power = power.wrapping_mul(base);
+        }
+        (base, bits) = (base.wrapping_mul(base), bits >> 1);
+    }
+    power
+}
