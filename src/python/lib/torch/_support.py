@@ -1,0 +1,72 @@
+"""What the Python part of torch shares: lazy names, refusals and the insides of fused kernels."""
+
+from __future__ import annotations
+
+import sys
+
+import _torch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import Any, NoReturn
+
+    from torch import Tensor
+
+
+def _load(name: str) -> Any:
+    __import__(name)
+    return sys.modules[name]
+
+
+def lazy(namespace: dict[str, Any], table: dict[str, str]) -> Callable[[str], Any]:
+    """A module's `__getattr__`. The table maps a submodule to the names that it supplies.
+
+    Every rerun imports torch afresh, so a script pays only for the files that it uses.
+    A key that starts with `torch.` is a module elsewhere.
+    """
+    package = namespace["__name__"]
+    homes = {name: home for home, names in table.items() for name in names.split()}
+
+    def find(name: str) -> Any:
+        home = homes.get(name, name)
+        if home not in table:
+            raise AttributeError(f"module '{package}' has no attribute '{name}' (or memgrad does not implement it)")
+        module = _load(home if home.startswith("torch.") else f"{package}.{home}")
+        namespace[name] = getattr(module, name) if name in homes else module
+        return namespace[name]
+
+    return find
+
+
+def unsupported(what: str) -> NoReturn:
+    raise NotImplementedError(f"{what} is not implemented in memgrad")
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    import warnings
+
+    warnings.warn(message, category, stacklevel=3)
+
+
+class InsideKernel:
+    """Tensors made in this block stand for a fused kernel's registers, and take no modelled memory."""
+
+    def __init__(self, active: bool = True) -> None:
+        self.active = active
+
+    def __enter__(self) -> None:
+        if self.active:
+            self.before = _torch.set_unaccounted(True)
+
+    def __exit__(self, *error: object) -> None:
+        if self.active:
+            _torch.set_unaccounted(self.before)
+
+
+def by_device_and_dtype(tensors: Iterable[Tensor]) -> list[list[Tensor]]:
+    """The lists on which PyTorch launches one foreach kernel each."""
+    groups: dict[Any, list[Tensor]] = {}
+    for tensor in tensors:
+        groups.setdefault((tensor.device, tensor.dtype), []).append(tensor)
+    return list(groups.values())

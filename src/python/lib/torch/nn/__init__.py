@@ -1,0 +1,13 @@
+"""Layers, losses and containers."""
+
+from torch._support import lazy
+from torch.nn.modules import LAYERS
+
+_TABLE = {
+    **{f"modules.{home}": names for home, names in LAYERS.items()},
+    "parameter": "Parameter Buffer",
+    "parallel": "DataParallel",
+    **dict.fromkeys(("functional", "init", "modules", "utils"), ""),
+}
+__all__ = " ".join(_TABLE.values()).split()
+__getattr__ = lazy(globals(), _TABLE)

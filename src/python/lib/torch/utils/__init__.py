@@ -1,0 +1,5 @@
+"""Data loading and activation checkpointing."""
+
+from torch._support import lazy
+
+__getattr__ = lazy(globals(), {"checkpoint": "", "data": "", "hooks": ""})
