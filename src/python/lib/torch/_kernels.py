@@ -1,0 +1,70 @@
+"""Ops that PyTorch runs as one kernel, written here as formulas of simpler ops.
+
+A formula runs inside the kernel, where tensors take no modelled memory. Only what the real kernel
+allocates is accounted. Its derivative comes from running it again under autograd.
+"""
+
+from __future__ import annotations
+
+import _torch
+import torch
+from torch._support import InsideKernel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    from torch import Tensor
+
+
+class Kernel(torch.autograd.Function):
+    """A Function whose node is named as a built-in op's is."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls._backward_cls.__name__ = f"{cls.__name__}Backward0"
+
+
+def lowered(tensor: Any) -> Any:
+    """The tensor as autocast hands it to an op that runs in low precision."""
+    if tensor is None or not tensor.is_floating_point() or tensor.dtype == torch.float64:
+        return tensor
+    enabled, dtype = _torch.get_autocast(tensor.device.type)
+    return tensor.to(dtype) if enabled else tensor
+
+
+def allocate(values: Tensor) -> Tensor:
+    """An accounted, contiguous copy of what a kernel computed."""
+    return torch.empty(values.shape, dtype=values.dtype, device=values.device).copy_(values)
+
+
+def derivatives(formula: Callable[..., Sequence[Tensor]], inputs: Sequence[Any], grads: Sequence[Any]) -> list[Any]:
+    """One unaccounted gradient for each input. Inputs and incoming gradients may be None."""
+    with InsideKernel(), torch.enable_grad():
+        leaves = [None if tensor is None else tensor.detach().requires_grad_() for tensor in inputs]
+        outputs = formula(*leaves)
+        seeds = [torch.zeros_like(out) if grad is None else grad for out, grad in zip(outputs, grads, strict=True)]
+        found = iter(torch.autograd.grad(outputs, [leaf for leaf in leaves if leaf is not None], seeds))
+    return [None if leaf is None else next(found) for leaf in leaves]
+
+
+class Rearrangement(Kernel):
+    """An op that only moves elements, and so saves nothing. `apply` takes the formula, then the tensor."""
+
+    @staticmethod
+    def forward(ctx: Any, formula: Callable[[Tensor], Tensor], input: Tensor) -> Tensor:
+        ctx.formula, ctx.shape = formula, input.shape
+        with InsideKernel():
+            values = formula(input)
+        return allocate(values)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
+        with InsideKernel(), torch.enable_grad():
+            input = grad.new_zeros(ctx.shape).requires_grad_()
+            output = ctx.formula(input)
+        keep_graph = torch.is_grad_enabled()
+        with InsideKernel():
+            (values,) = torch.autograd.grad(output, input, grad, create_graph=keep_graph)
+        return None, allocate(values)

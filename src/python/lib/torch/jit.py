@@ -1,0 +1,33 @@
+"""Compilers fuse kernels and choose what to save, which is not modelled."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, NoReturn
+
+
+def _refusal(name: str) -> Callable[..., NoReturn]:
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError(
+            f"memgrad does not model {name}, which changes what is allocated. Remove it to see the memory of eager PyTorch."
+        )
+
+    return refuse
+
+
+compile = _refusal("torch.compile")
+
+
+def is_scripting() -> bool:
+    return False
+
+
+is_tracing = is_scripting
+
+
+def __getattr__(name: str) -> Callable[..., NoReturn]:
+    if name.startswith("_"):
+        raise AttributeError(f"module 'torch.jit' has no attribute '{name}'")
+    return _refusal(f"torch.jit.{name}")

@@ -1,0 +1,138 @@
+"""Functions of `torch.nn.functional` that PyTorch composes from simpler ops, in its order."""
+
+from __future__ import annotations
+
+from torch._kernels import Rearrangement
+from torch.nn import functional as F
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from torch import Tensor
+
+
+def sigmoid(input: Tensor) -> Tensor:
+    return input.sigmoid()
+
+
+def tanh(input: Tensor) -> Tensor:
+    return input.tanh()
+
+
+def softsign(input: Tensor) -> Tensor:
+    return input / (input.abs() + 1)
+
+
+def tanhshrink(input: Tensor) -> Tensor:
+    return input - input.tanh()
+
+
+def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None) -> Tensor:
+    return F.softmax(-input, dim, dtype=dtype)
+
+
+def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
+    noisy = -logits.new_empty(logits.shape).exponential_().log()
+    noisy = (logits + noisy) / tau
+    soft = noisy.softmax(dim)
+    if not hard:
+        return soft
+    index = soft.max(dim, keepdim=True)[1]
+    one_hot = logits.new_zeros(logits.shape).scatter_(dim, index, 1.0)
+    return one_hot - soft.detach() + soft
+
+
+def normalize(input: Tensor, p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> Tensor:
+    return input / input.norm(p, dim, keepdim=True).clamp_min(eps).expand_as(input)
+
+
+def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> Tensor:
+    return (x1 - x2 + eps).norm(p, -1, keepdim)
+
+
+def _drop_channels(input: Tensor, p: float, training: bool, inplace: bool, batched: bool) -> Tensor:
+    if not 0 <= p <= 1:
+        raise ValueError(f"dropout probability has to be between 0 and 1, but got {p}")
+    if p == 0 or not training:
+        return input
+    if p == 1:
+        noise = input.new_zeros(())
+    else:
+        kept = 2 if batched else 1
+        noise = input.new_empty((*input.shape[:kept], *[1] * (input.dim() - kept))).bernoulli_(1 - p).div_(1 - p)
+    return input.mul_(noise) if inplace else input * noise
+
+
+def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    return _drop_channels(input, p, training, inplace, input.dim() == 3)
+
+
+def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    return _drop_channels(input, p, training, inplace, True)
+
+
+def dropout3d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    return _drop_channels(input, p, training, inplace, input.dim() == 5)
+
+
+def instance_norm(
+    input: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Batch norm of one sample, whose channels are those of every sample in turn."""
+    batch, channels, *space = input.shape
+    if use_input_stats and all(size == 1 for size in space):
+        raise ValueError(f"Expected more than 1 spatial element when training, got input size {input.shape}")
+    scale, shift, mean, var = (
+        None if t is None else t.repeat(batch) for t in (weight, bias, running_mean, running_var)
+    )
+    sample = input.contiguous().view(1, batch * channels, *space)
+    out = F.batch_norm(sample, mean, var, scale, shift, use_input_stats, momentum, eps)
+    for running, each in ((running_mean, mean), (running_var, var)):
+        if running is not None and each is not None:
+            running.data.copy_(each.view(batch, channels).mean(0))
+    return out.view(input.shape)
+
+
+class PixelShuffle(Rearrangement):
+    pass
+
+
+class PixelUnshuffle(Rearrangement):
+    pass
+
+
+def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
+    r, (*batch, channels, height, width) = upscale_factor, input.shape
+    if channels % (r * r):
+        raise RuntimeError(
+            f"pixel_shuffle expects its input's 'channel' dimension to be divisible by the square of upscale_factor, but input.size(-3)={channels} is not divisible by {r * r}"
+        )
+    shape = (*batch, channels // (r * r), height * r, width * r)
+    return PixelShuffle.apply(lambda t: t.reshape(-1, r, r, height, width).permute(0, 3, 1, 4, 2).reshape(shape), input)
+
+
+def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
+    r, (*batch, channels, height, width) = downscale_factor, input.shape
+    if height % r or width % r:
+        raise RuntimeError(
+            f"pixel_unshuffle expects height and width to be divisible by {r}, but they are {height} and {width}"
+        )
+    rows, columns = height // r, width // r
+    shape = (*batch, channels * r * r, rows, columns)
+    return PixelUnshuffle.apply(
+        lambda t: t.reshape(-1, rows, r, columns, r).permute(0, 2, 4, 1, 3).reshape(shape), input
+    )
+
+
+def upsample(
+    input: Tensor, size: Any = None, scale_factor: Any = None, mode: str = "nearest", align_corners: bool | None = None
+) -> Tensor:
+    return F.interpolate(input, size, scale_factor, mode, align_corners)

@@ -1,0 +1,114 @@
+"""Losses that PyTorch composes from simpler ops, in its order."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch.nn import functional as F
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+def _reduce(losses: Tensor, size_average: bool | None, reduce: bool | None, reduction: str) -> Tensor:
+    reduction = F._reduction(size_average, reduce, reduction)
+    if reduction not in ("none", "mean", "sum"):
+        raise ValueError(f"{reduction} is not a valid value for reduction")
+    return losses if reduction == "none" else getattr(losses, reduction)()
+
+
+def poisson_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    log_input: bool = True,
+    full: bool = False,
+    size_average: bool | None = None,
+    eps: float = 1e-8,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
+    if full:
+        stirling = target * target.log() - target + 0.5 * (2 * math.pi * target).log()
+        losses += stirling.masked_fill(target <= 1, 0)
+    return _reduce(losses, size_average, reduce, reduction)
+
+
+def margin_ranking_loss(
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    return _reduce((-target * (input1 - input2) + margin).clamp_min_(0), size_average, reduce, reduction)
+
+
+def hinge_embedding_loss(
+    input: Tensor,
+    target: Tensor,
+    margin: float = 1.0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    zeros = torch.zeros_like(input)
+    shortfall = (margin - input).clamp_min_(0)
+    apart, alike = torch.where(target != 1, shortfall, zeros), torch.where(target != -1, input, zeros)
+    return _reduce(apart + alike, size_average, reduce, reduction)
+
+
+def cosine_embedding_loss(
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    dim = target.dim()
+    product = (input1 * input2).sum(dim)
+    squares = [(input * input).sum(dim) + 1e-12 for input in (input1, input2)]
+    cosine = product / (squares[0] * squares[1]).sqrt_()
+    zeros = torch.zeros_like(cosine)
+    distance, excess = 1 - cosine, (cosine - margin).clamp_min_(0)
+    alike, apart = torch.where(target == 1, distance, zeros), torch.where(target == -1, excess, zeros)
+    return _reduce(alike + apart, size_average, reduce, reduction)
+
+
+def triplet_margin_loss(
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float = 1.0,
+    p: float = 2,
+    eps: float = 1e-6,
+    swap: bool = False,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    near, far = F.pairwise_distance(anchor, positive, p, eps), F.pairwise_distance(anchor, negative, p, eps)
+    if swap:
+        far = torch.minimum(far, F.pairwise_distance(positive, negative, p, eps))
+    return _reduce((margin + near - far).clamp_min(0), size_average, reduce, reduction)
+
+
+def multilabel_soft_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    losses = -(target * F.logsigmoid(input) + (1 - target) * F.logsigmoid(-input))
+    if weight is not None:
+        losses = losses * weight
+    losses = losses.sum(-1) / input.size(-1)
+    return _reduce(losses, size_average, reduce, reduction)
