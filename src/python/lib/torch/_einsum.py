@@ -20,7 +20,8 @@ def _labels(term: str, rank: int) -> list[Any]:
     spare = rank - len(before) - len(after)
     if spare < 0 or (spare and not dots):
         raise RuntimeError(
-            f"einsum(): the number of subscripts in the equation ({rank - spare}) does not match the number of dimensions ({rank})"
+            f"einsum(): the number of subscripts in the equation ({rank - spare}) does not match the number of "
+            f"dimensions ({rank})"
         )
     return [*before, *range(-spare, 0), *after]
 
@@ -65,7 +66,8 @@ def einsum(equation: str, *operands: Any) -> Tensor:
     terms = inputs.split(",")
     if len(terms) != len(tensors):
         raise RuntimeError(
-            f"einsum(): {'more' if len(tensors) > len(terms) else 'fewer'} operands were provided than specified in the equation"
+            f"einsum(): {'more' if len(tensors) > len(terms) else 'fewer'} operands were provided than specified in "
+            "the equation"
         )
     labels = [_labels(term, tensor.dim()) for term, tensor in zip(terms, tensors, strict=True)]
     letters = sorted({label for term in labels for label in term if isinstance(label, str)})

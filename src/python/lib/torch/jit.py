@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 def _refusal(name: str) -> Callable[..., NoReturn]:
     def refuse(*args: Any, **kwargs: Any) -> NoReturn:
         raise NotImplementedError(
-            f"memgrad does not model {name}, which changes what is allocated. Remove it to see the memory of eager PyTorch."
+            f"memgrad does not model {name}, which changes what is allocated. "
+            "Remove it to see the memory of eager PyTorch."
         )
 
     return refuse

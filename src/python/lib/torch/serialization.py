@@ -120,7 +120,9 @@ class _Reader(pickle.Unpickler):
             device = torch.device(_destination(_Storage(data, numel, dtype, "cpu"), tag, map_location))
             if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
                 raise RuntimeError(
-                    f"Attempting to deserialize object on CUDA device {device.index} but torch.cuda.device_count() is {torch.cuda.device_count()}. Please use torch.load with map_location to map your storages to an existing device."
+                    f"Attempting to deserialize object on CUDA device {device.index} but torch.cuda.device_count() "
+                    f"is {torch.cuda.device_count()}. "
+                    "Please use torch.load with map_location to map your storages to an existing device."
                 )
             return _torch.from_storage_bytes(data, numel, dtype, device)
 
@@ -128,7 +130,8 @@ class _Reader(pickle.Unpickler):
             return restore
         if self.weights_only and module != __name__ and (module, name) not in _safe_globals:
             raise pickle.UnpicklingError(
-                f"Weights only load failed. {module}.{name} is not an allowed global by default. If you trust the file, pass weights_only=False."
+                f"Weights only load failed. {module}.{name} is not an allowed global by default. "
+                "If you trust the file, pass weights_only=False."
             )
         return super().find_class(module, name)
 

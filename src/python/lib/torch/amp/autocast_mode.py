@@ -43,11 +43,11 @@ class autocast:
         from functools import wraps
 
         @wraps(function)
-        def in_block(*args: Any, **kwargs: Any) -> Any:
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
             with self:
                 return function(*args, **kwargs)
 
-        return in_block
+        return wrapper
 
 
 def current(device_type: str) -> autocast:

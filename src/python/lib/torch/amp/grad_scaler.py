@@ -49,7 +49,8 @@ class GradScaler:
     def _check_started(self, action: str) -> None:
         if self._scale is None:
             raise AssertionError(
-                f"Attempted {action} but _scale is None.  This may indicate your script did not use scaler.scale(loss or outputs) earlier in the iteration."
+                f"Attempted {action} but _scale is None. "
+                " This may indicate your script did not use scaler.scale(loss or outputs) earlier in the iteration."
             )
 
     def unscale_(self, optimizer: Any) -> None:

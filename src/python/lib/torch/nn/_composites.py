@@ -113,7 +113,8 @@ def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
     r, (*batch, channels, height, width) = upscale_factor, input.shape
     if channels % (r * r):
         raise RuntimeError(
-            f"pixel_shuffle expects its input's 'channel' dimension to be divisible by the square of upscale_factor, but input.size(-3)={channels} is not divisible by {r * r}"
+            "pixel_shuffle expects its input's 'channel' dimension to be divisible by the square of upscale_factor, "
+            f"but input.size(-3)={channels} is not divisible by {r * r}"
         )
     shape = (*batch, channels // (r * r), height * r, width * r)
     return PixelShuffle.apply(lambda t: t.reshape(-1, r, r, height, width).permute(0, 3, 1, 4, 2).reshape(shape), input)

@@ -169,7 +169,9 @@ class CudnnRnn(Kernel):
             raise RuntimeError("cudnn RNN backward can only be called in training mode")
         if torch.is_grad_enabled():
             raise NotImplementedError(
-                "Double backwards is not supported for CuDNN RNNs due to limitations in the CuDNN API. To run double backwards, please disable the CuDNN backend temporarily while running the forward pass of your RNN."
+                "Double backwards is not supported for CuDNN RNNs due to limitations in the CuDNN API. To run "
+                "double backwards, please disable the CuDNN backend temporarily while running the forward pass of "
+                "your RNN."
             )
         inputs = ctx.saved_tensors[:-3]
         swap = (lambda t: t.transpose(0, 1)) if stack.batch_first else (lambda t: t)

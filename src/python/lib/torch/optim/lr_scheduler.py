@@ -216,7 +216,8 @@ class SequentialLR(ChainedScheduler):
     ) -> None:
         if len(milestones) != len(schedulers) - 1:
             raise ValueError(
-                "Sequential Schedulers expects number of schedulers provided to be one more than the number of milestone points"
+                "Sequential Schedulers expects number of schedulers provided to be one more than the number of "
+                "milestone points"
             )
         super().__init__(schedulers, optimizer)
         self._milestones, self.last_epoch = list(milestones), last_epoch + 1

@@ -117,21 +117,23 @@ class _Region:
 
     def __init__(self, replay: _Replay, args: Sequence[Any], kwargs: dict[str, Any], early_stop: bool) -> None:
         self.replay, self.kwargs, self.early_stop = replay, kwargs, early_stop
-        self.inputs = _SaveInputs.apply(torch.empty(0, requires_grad=True), *args).grad_fn
+        self.inputs = _SaveInputs.apply(torch.empty(0, requires_grad=True), *args)
         self.placeholders: list[Any] = []
         self.filled = 0
 
     def _fill(self, tensor: Tensor) -> Tensor:
         if self.filled == len(self.placeholders):
             raise CheckpointError(
-                "torch.utils.checkpoint: trying to save more tensors during recomputation than during the original forward pass."
+                "torch.utils.checkpoint: trying to save more tensors during recomputation than during the original "
+                "forward pass."
             )
         tensor = tensor.detach() if tensor.requires_grad else tensor
         placeholder = self.placeholders[self.filled]()
         if placeholder is not None:
             if placeholder.shape != tensor.shape:
                 raise CheckpointError(
-                    f"torch.utils.checkpoint: a tensor saved with {placeholder.shape} was recomputed with {tensor.shape}"
+                    f"torch.utils.checkpoint: a tensor saved with {placeholder.shape} was recomputed with "
+                    f"{tensor.shape}"
                 )
             placeholder.tensor = tensor
         self.filled += 1
@@ -140,7 +142,7 @@ class _Region:
         return tensor
 
     def recompute(self) -> None:
-        args, self.filled = _saved_arguments(self.inputs), 0
+        args, self.filled = _saved_arguments(self.inputs.grad_fn), 0
         try:
             with saved_tensors_hooks(self._fill, lambda tensor: tensor):
                 self.replay(*args, **self.kwargs)
@@ -148,7 +150,8 @@ class _Region:
             pass
         if self.filled < len(self.placeholders):
             raise CheckpointError(
-                "torch.utils.checkpoint: A different number of tensors was saved during the original forward and recomputation."
+                "torch.utils.checkpoint: A different number of tensors was saved during the original forward and "
+                "recomputation."
             )
 
 

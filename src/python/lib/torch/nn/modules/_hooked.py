@@ -58,7 +58,8 @@ class _BackwardHooks:
             if result is not None:
                 if len(result) != len(grads):
                     raise RuntimeError(
-                        f"Backward hook returned an invalid number of grad_input, got {len(result)}, but expected {len(grads)}"
+                        f"Backward hook returned an invalid number of grad_input, got {len(result)}, "
+                        f"but expected {len(grads)}"
                     )
                 grads = result
         return grads

@@ -59,11 +59,13 @@ def restore_own(
             missing.append(key)
         elif not isinstance(saved := state[key], Tensor):
             errors.append(
-                f'While copying the parameter named "{key}", expected torch.Tensor or Tensor-like object from checkpoint but received {type(saved)}'
+                f'While copying the parameter named "{key}", '
+                f"expected torch.Tensor or Tensor-like object from checkpoint but received {type(saved)}"
             )
         elif saved.shape != tensor.shape:
             errors.append(
-                f"size mismatch for {key}: copying a param with shape {saved.shape} from checkpoint, the shape in current model is {tensor.shape}."
+                f"size mismatch for {key}: copying a param with shape {saved.shape} from checkpoint, "
+                f"the shape in current model is {tensor.shape}."
             )
         elif not metadata.get("assign_to_params_buffers"):
             with torch.no_grad():

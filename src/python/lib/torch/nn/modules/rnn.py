@@ -143,7 +143,8 @@ class RNNBase(_Recurrent):
         for kind, other in (("hidden", state[0]), ("parameter", weights[0])):
             if other.device != data.device:
                 raise RuntimeError(
-                    f"Input and {kind} tensors are not at the same device, found input tensor at {data.device} and {kind} tensor at {other.device}"
+                    f"Input and {kind} tensors are not at the same device, "
+                    f"found input tensor at {data.device} and {kind} tensor at {other.device}"
                 )
         h, c = (*state, None)[:2]
         if data.is_cuda and cudnn.enabled:

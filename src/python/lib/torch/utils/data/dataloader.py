@@ -199,7 +199,8 @@ class _DataLoaderIter:
             self._workers.append(worker)
             if any(tensor.is_cuda for tensor in _tensors(batch)):
                 raise RuntimeError(
-                    "Cannot re-initialize CUDA in forked subprocess. Move batches to the GPU in the loop, or use num_workers=0."
+                    "Cannot re-initialize CUDA in forked subprocess. Move batches to the GPU in the loop, "
+                    "or use num_workers=0."
                 )
             return batch
         raise StopIteration
