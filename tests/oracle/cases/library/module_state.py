@@ -69,5 +69,5 @@ try:
 except Exception as error:
     print(type(error).__name__, str(error)[:24])
 print(torch.load("whole.pt", weights_only=False))
-del net, optimizer
+net = optimizer = None
 report("deleted")

@@ -74,7 +74,8 @@ def cosine_embedding_loss(
     dim = target.dim()
     product = (input1 * input2).sum(dim)
     squares = [(input * input).sum(dim) + 1e-12 for input in (input1, input2)]
-    cosine = product / (squares[0] * squares[1]).sqrt_()
+    lengths = (squares[0] * squares[1]).sqrt_()
+    cosine = product / lengths
     zeros = torch.zeros_like(cosine)
     distance, excess = 1 - cosine, (cosine - margin).clamp_min_(0)
     alike, apart = torch.where(target == 1, distance, zeros), torch.where(target == -1, excess, zeros)
@@ -96,7 +97,8 @@ def triplet_margin_loss(
     near, far = F.pairwise_distance(anchor, positive, p, eps), F.pairwise_distance(anchor, negative, p, eps)
     if swap:
         far = torch.minimum(far, F.pairwise_distance(positive, negative, p, eps))
-    return _reduce((margin + near - far).clamp_min(0), size_average, reduce, reduction)
+    wanted = margin + near
+    return _reduce((wanted - far).clamp_min(0), size_average, reduce, reduction)
 
 
 def multilabel_soft_margin_loss(

@@ -74,4 +74,6 @@ class SGD(BuiltIn):
                 elif momentum:
                     grad = self._velocity(group, parameter, grad)
                 parameter.add_(grad, alpha=-lr)
-            del grads, grad
+            del grads
+            if foreach or group["weight_decay"]:  # Otherwise a negated gradient lives until the next one exists.
+                del grad

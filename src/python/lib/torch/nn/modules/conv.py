@@ -130,7 +130,7 @@ class _ConvTransposeNd(_ConvNd):
         if output_size is not None:
             dims = range(-self._dims, 0)
             least = [(input.size(d) - 1) * self.stride[d] - 2 * self.padding[d] + self._spans()[d] + 1 for d in dims]
-            extra = [output_size[d] - least[d] for d in dims]
+            extra = tuple(output_size[d] - least[d] for d in dims)
             if not all(0 <= extra[d] < self.stride[d] for d in dims):
                 raise ValueError(f"requested an output size of {output_size}, but valid sizes start at {least}")
         convolve = getattr(F, f"conv_transpose{self._dims}d")

@@ -85,7 +85,7 @@ class RNNBase(_Recurrent):
         gates, outputs = _recurrent.GATES[mode] * hidden_size, proj_size or hidden_size
         suffixes = ["", "_reverse"] if bidirectional else [""]
         for layer in range(num_layers):
-            shapes = {
+            shapes: dict[str, tuple[int, ...]] = {
                 "weight_ih": (gates, outputs * len(suffixes) if layer else input_size),
                 "weight_hh": (gates, outputs),
             }

@@ -51,7 +51,8 @@ class Embedding(Module):
 
     @classmethod
     def from_pretrained(cls, embeddings: Tensor, freeze: bool = True, *args: Any, **kwargs: Any) -> Self:
-        return cls(*embeddings.shape, *args, **kwargs, _weight=embeddings, _freeze=freeze)
+        kwargs.update(_weight=embeddings, _freeze=freeze)
+        return cls(*embeddings.shape, *args, **kwargs)
 
     def reset_parameters(self) -> None:
         init.normal_(self.weight)

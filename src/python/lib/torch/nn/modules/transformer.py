@@ -105,7 +105,7 @@ class TransformerEncoderLayer(_Layer):
         )
 
     def _infer(self, src: Tensor, mask: Tensor | None) -> Tensor:
-        """As `torch._transformer_encoder_layer_fwd`: residuals add in place, and the activation is part of a product."""
+        """As `torch._transformer_encoder_layer_fwd`: residuals and the activation take no memory."""
         x = infer(self.self_attn, self.norm1(src) if self.norm_first else src, mask, False)[0].add_(src)
         residual = x = x if self.norm_first else self.norm1(x)
         x = self.norm2(x) if self.norm_first else x
