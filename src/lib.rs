@@ -2,4 +2,7 @@
 
 #[cfg(feature = "engine")]
 pub mod compute;
+pub mod link;
 pub mod trace;
+#[cfg(any(feature = "page", test))]
+pub mod web;

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Trunk's hook: makes all of the site but the page's own WebAssembly, in target/assets, for Trunk to copy.
+# MEMGRAD_WORKERS names the workers to rebuild. The others stay as they were last built.
+set -euo pipefail
+out=target/assets
+mkdir -p "$out/licenses"
+
+esbuild style=www/css/style.css start=www/js/start.ts glue=www/js/glue.ts \
+    worker=www/js/engine/worker.ts relay=www/js/engine/relay.ts \
+    --bundle --minify --format=esm --target=es2023 --loader:.woff2=file --asset-names='[name]' \
+    --log-level=warning --outdir="$out"
+for package in @fontsource-variable/inter @fontsource-variable/jetbrains-mono @codemirror/view; do
+    cp "node_modules/$package/LICENSE" "$out/licenses/$(tr / - <<<"${package#@}").txt"
+done
+
+# Not left to Trunk, which would run wasm-bindgen over these large modules at every build of the page.
+for worker in ${MEMGRAD_WORKERS-worker_gpu worker_cpu}; do
+    cargo build --profile wasm --target wasm32-unknown-unknown --locked --no-default-features --features worker \
+        --bin "$worker"
+    module=${CARGO_TARGET_DIR:-target}/wasm32-unknown-unknown/wasm/$worker.wasm
+    if [ "$module" -nt "$out/${worker}_bg.wasm" ]; then
+        wasm-bindgen --target web --no-typescript --out-dir "$out" "$module"
+    fi
+done

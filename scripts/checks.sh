@@ -1,0 +1,68 @@
+# The parts of `./dev test`, quickest first.
+
+CHECKS=(rustfmt ruff mypy oxlint tsc rust browser clippy)
+
+check_rustfmt() {
+    need_rust_linters
+    cargo fmt --check
+}
+
+check_ruff() {
+    need_python_tools
+    "$VENV/bin/ruff" check
+}
+
+check_mypy() {
+    need_python_tools
+    "$VENV/bin/mypy"
+}
+
+check_oxlint() {
+    need_node
+    oxlint --deny-warnings www/js tests/browser scripts
+}
+
+check_tsc() {
+    need_node
+    tsc
+}
+
+check_rust() {
+    need_rust
+    need_adapter
+    cargo test --release --locked
+}
+
+# The tests compare the page with the command, so both are built.
+check_browser() {
+    need_site_tools
+    need_chromium
+    cargo build --release --locked
+    trunk build
+    node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.js
+}
+
+# With the profiles of the builds, whose build scripts and macros it can then reuse.
+check_clippy() {
+    need_rust_linters
+    cargo clippy --release --locked --all-targets -- -D warnings
+    for feature in worker page; do
+        cargo clippy --profile wasm --target "$WASM_TARGET" --locked --no-default-features --features "$feature" \
+            -- -D warnings
+    done
+}
+
+run_checks() {
+    local check started
+    for check in "$@"; do
+        if [ "$check" = lint ]; then
+            run_checks rustfmt ruff mypy oxlint tsc clippy
+            continue
+        fi
+        declare -F "check_$check" >/dev/null || fail "There is no check called '$check'. See ./dev help."
+        say "$check"
+        started=$SECONDS
+        "check_$check"
+        say "$check passed in $((SECONDS - started)) s"
+    done
+}

@@ -1,0 +1,131 @@
+# Each need_* function puts a tool on PATH: the user's own if it will do, or else one that it installs under $TOOLS.
+# Failing that, it says what to install.
+
+TOOLS="${XDG_CACHE_HOME:-$HOME/.cache}/memgrad"
+VENV="$TOOLS/python"
+WASM_TARGET=wasm32-unknown-unknown
+RUST_VERSION=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+TRUNK_VERSION=0.21.14
+NODE_VERSION=20.19
+
+say() { printf '\033[1m== %s\033[0m\n' "$*" >&2; }
+has() { command -v "$1" >/dev/null; }
+
+fail() {
+    printf '%s\n' "$@" >&2
+    exit 1
+}
+
+# Whether the first version number in the text $1 is at least $2.
+at_least() {
+    local found
+    found=$(grep -Eo '[0-9]+(\.[0-9]+)+' <<<"$1" | head -n 1)
+    [ -n "$found" ] && printf '%s\n' "$2" "$found" | sort -CV
+}
+
+# Installs Debian packages, if that takes no password.
+apt_install() {
+    has apt-get || return 1
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    if [ "$(id -u)" != 0 ]; then
+        sudo -n true 2>/dev/null || return 1
+        apt=(sudo -n "${apt[@]}")
+    fi
+    say "Installing $*"
+    "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
+}
+
+rust_will_do() {
+    has cargo && at_least "$(rustc --version 2>/dev/null)" "$RUST_VERSION" || return 1
+    [ -d "$(rustc --print sysroot)/lib/rustlib/$WASM_TARGET" ] || { has rustup && rustup target add "$WASM_TARGET"; }
+}
+
+need_rust() {
+    has cc || apt_install build-essential ||
+        fail "Rust needs a C compiler: install build-essential (Debian, Ubuntu) or run 'xcode-select --install' (macOS)."
+    rust_will_do && return
+    PATH="$TOOLS/rust/bin:$PATH"
+    rust_will_do && return
+    has micromamba || fail "memgrad needs Rust $RUST_VERSION or later, with its WebAssembly target. Install rustup from https://rustup.rs, then:" \
+        "    rustup update stable && rustup default stable && rustup target add $WASM_TARGET" \
+        "Or install micromamba, and this script will fetch Rust from conda-forge."
+    say "Installing Rust $RUST_VERSION from conda-forge"
+    micromamba create -q -y -p "$TOOLS/rust" --override-channels -c conda-forge \
+        "rust=$RUST_VERSION.0" "rust-std-$WASM_TARGET=$RUST_VERSION.0" "trunk=$TRUNK_VERSION"
+    hash -r
+}
+
+need_rust_linters() {
+    need_rust
+    { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy ||
+        fail "Install rustfmt and clippy for your Rust toolchain."
+}
+
+need_trunk() {
+    at_least "$(trunk --version 2>/dev/null)" "$TRUNK_VERSION" && return
+    PATH="$TOOLS/trunk/bin:$PATH"
+    at_least "$(trunk --version 2>/dev/null)" "$TRUNK_VERSION" && return
+    say "Building Trunk $TRUNK_VERSION"
+    cargo install trunk --version "$TRUNK_VERSION" --locked --debug --root "$TOOLS/trunk"
+    hash -r
+}
+
+# The command must be the same version as the crate.
+need_wasm_bindgen() {
+    local version
+    version=$(sed -n '/^name = "wasm-bindgen"$/{n;s/version = "\(.*\)"/\1/p;}' Cargo.lock)
+    PATH="$TOOLS/wasm-bindgen/bin:$PATH"
+    [ "$(wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $version" ] && return
+    say "Building wasm-bindgen $version"
+    cargo install wasm-bindgen-cli --version "$version" --locked --bin wasm-bindgen --debug --root "$TOOLS/wasm-bindgen"
+    hash -r
+}
+
+need_node() {
+    has npm && at_least "$(node --version 2>/dev/null)" "$NODE_VERSION" ||
+        fail "memgrad needs Node.js $NODE_VERSION or later, with npm: see https://nodejs.org/en/download."
+    if ! cmp -s package-lock.json node_modules/.installed; then
+        say "Installing npm packages"
+        npm ci --ignore-scripts
+        cp package-lock.json node_modules/.installed
+    fi
+    PATH="$PWD/node_modules/.bin:$PATH"
+}
+
+need_site_tools() {
+    need_rust
+    need_node
+    need_trunk
+    need_wasm_bindgen
+}
+
+need_python_tools() {
+    cmp -s scripts/requirements.txt "$VENV/installed" && return
+    say "Installing ruff and mypy"
+    python3 -m venv --clear "$VENV" || { apt_install python3-venv && python3 -m venv --clear "$VENV"; } ||
+        fail "The Python linters need Python 3.10 or later, with venv (python3-venv on Debian and Ubuntu)."
+    "$VENV/bin/pip" install -q --disable-pip-version-check -r scripts/requirements.txt
+    cp scripts/requirements.txt "$VENV/installed"
+}
+
+find_chromium() {
+    local name
+    for name in chromium chromium-browser google-chrome '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome'; do
+        command -v "$name" && return
+    done
+    return 1
+}
+
+need_chromium() {
+    [ -n "${CHROMIUM:-}" ] || CHROMIUM=$(find_chromium) || { apt_install chromium && CHROMIUM=$(find_chromium); } ||
+        fail "The browser tests need Chromium or Chrome, 137 or later: install one, or set CHROMIUM to its path."
+    export CHROMIUM
+}
+
+# The shader tests need an adapter. On Linux, Mesa has one that runs on the CPU.
+need_adapter() {
+    [ "$(uname)" = Linux ] || return 0
+    compgen -G '/usr/share/vulkan/icd.d/*.json' >/dev/null || compgen -G '/etc/vulkan/icd.d/*.json' >/dev/null ||
+        apt_install mesa-vulkan-drivers libvulkan1 ||
+        fail "The shader tests need a Vulkan driver: install mesa-vulkan-drivers and libvulkan1, or your system's like."
+}

@@ -1,0 +1,176 @@
+//! Share links: a script and its settings in a URL's fragment, which browsers never send to a server.
+//!
+//! Format 1 is `v1.` and then the [`Document`] as JSON, compressed by zlib, in URL-safe base64 without padding.
+//! It is frozen. A document may gain optional fields, which older pages ignore; a change that an older page must
+//! not ignore takes a new version number.
+
+use std::fmt;
+
+use base64::Engine;
+use base64::alphabet::URL_SAFE;
+use base64::engine::GeneralPurpose;
+use base64::engine::general_purpose::NO_PAD;
+use miniz_oxide::deflate::compress_to_vec_zlib;
+use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
+use serde::{Deserialize, Serialize};
+
+use crate::trace::Settings;
+
+/// The most that a link may hold, once decompressed.
+pub const MAX_BYTES: usize = 2 << 20;
+
+/// Chat tools cut links that are longer than this many characters.
+pub const SAFE_LENGTH: usize = 2000;
+
+const VERSION: u32 = 1;
+
+/// A cut link may end inside a byte. It is left to zlib to notice, so that the message names the real cause.
+const BASE64: GeneralPurpose = GeneralPurpose::new(&URL_SAFE, NO_PAD.with_decode_allow_trailing_bits(true));
+
+/// What a link or a draft holds. A field may be added with a default, and never renamed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Document {
+    pub source: String,
+    #[serde(default)]
+    pub settings: Settings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkError {
+    NotALink,
+    Cut,
+    Damaged,
+    Newer,
+    TooLarge,
+}
+
+impl fmt::Display for LinkError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotALink => write!(f, "This address is not a memgrad link."),
+            Self::Cut => write!(f, "This link is cut short, as chat tools do to long links. Ask for the whole of it."),
+            Self::Damaged => write!(f, "This link is damaged: some of its characters have changed. Ask for it again."),
+            Self::Newer => write!(f, "This link was made by a newer version of memgrad. Open it in the latest one."),
+            Self::TooLarge => write!(f, "This script is too large for a link, which holds {} MiB.", MAX_BYTES >> 20),
+        }
+    }
+}
+
+impl std::error::Error for LinkError {}
+
+/// The fragment for `document`, without its `#`.
+pub fn encode(document: &Document) -> Result<String, LinkError> {
+    let json = serde_json::to_vec(document).expect("a document is plain data");
+    if json.len() > MAX_BYTES {
+        return Err(LinkError::TooLarge);
+    }
+    Ok(pack(&json))
+}
+
+fn pack(json: &[u8]) -> String {
+    format!("v{VERSION}.{}", BASE64.encode(compress_to_vec_zlib(json, 9)))
+}
+
+/// Reads a fragment, without its `#`.
+pub fn decode(fragment: &str) -> Result<Document, LinkError> {
+    let versioned = fragment.strip_prefix('v').ok_or(LinkError::NotALink)?;
+    let (version, payload) = versioned.split_once('.').unwrap_or((versioned, ""));
+    match version.parse::<u32>() {
+        Ok(VERSION) => {}
+        Ok(version) if version > VERSION => return Err(LinkError::Newer),
+        _ => return Err(LinkError::NotALink),
+    }
+
+    // A link that is copied out of prose often takes the sentence's punctuation along.
+    let payload = payload.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']', '\'', '…']).as_bytes();
+    // One character alone encodes no byte.
+    let whole = payload.len() - usize::from(payload.len() % 4 == 1);
+    let compressed = BASE64.decode(&payload[..whole]).map_err(|_| LinkError::Damaged)?;
+    let json = decompress_to_vec_zlib_with_limit(&compressed, MAX_BYTES).map_err(|error| match error.status {
+        TINFLStatus::HasMoreOutput => LinkError::TooLarge,
+        TINFLStatus::FailedCannotMakeProgress | TINFLStatus::NeedsMoreInput => LinkError::Cut,
+        _ => LinkError::Damaged,
+    })?;
+    // The checksum held, so well-formed JSON that we can't read names something new, such as a GPU.
+    serde_json::from_slice(&json).map_err(|error| if error.is_data() { LinkError::Newer } else { LinkError::Damaged })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::trace::{Compute, GpuModel};
+
+    /// Links like this one are out in the world: never change it.
+    const FORMAT_1: &str = "v1.eNoVzEEKwjAUBNCrlFkppPBBN-1VTBEbQppFk_DzA0rpLdx35RW8QC_kEUy382ZmQY6FjUUPP6fI0khkM-mQ2\
+        Ac5aTjev_tmm9_2_micdYBCtiI-uIx-gUulblmeV-qomolzKnL8mSoKDz56N7StTdFMuUYXDApjya_77MdqHREpGtb1D1MaMGg";
+
+    fn document() -> Document {
+        Document {
+            source: "import torch\nprint(\"größe 🔥\")\n".into(),
+            settings: Settings {
+                gpu: GpuModel::Rtx4090,
+                compute: Compute::Cpu,
+                args: vec!["--epochs".into(), "3".into()],
+                busy_mib: vec![9000, 0],
+            },
+        }
+    }
+
+    #[test]
+    fn format_1_opens() {
+        assert_eq!(decode(FORMAT_1), Ok(document()));
+        assert_eq!(decode(&format!("{FORMAT_1}).")), Ok(document()));
+    }
+
+    #[test]
+    fn fields_may_be_missing_or_unknown() {
+        let link = pack(br#"{"source":"pass","step":7}"#);
+        assert_eq!(decode(&link), Ok(Document { source: "pass".into(), ..Document::default() }));
+    }
+
+    #[test]
+    fn every_cut_is_called_a_cut() {
+        for end in 2..FORMAT_1.len() {
+            assert_eq!(decode(&FORMAT_1[..end]), Err(LinkError::Cut), "cut at {end}");
+        }
+    }
+
+    #[test]
+    fn other_faults_are_named() {
+        assert_eq!(decode("v2.anything"), Err(LinkError::Newer));
+        assert_eq!(decode(&pack(br#"{"source":"","settings":{"gpu":"z9000"}}"#)), Err(LinkError::Newer));
+        assert_eq!(decode("v1.not*base64"), Err(LinkError::Damaged));
+        assert_eq!(decode(&pack(b"not json")), Err(LinkError::Damaged));
+        assert_eq!(decode("validation"), Err(LinkError::NotALink));
+    }
+
+    #[test]
+    fn the_limit_is_the_same_both_ways() {
+        let overhead = serde_json::to_vec(&Document::default()).unwrap().len();
+        let mut document = Document { source: "#".repeat(MAX_BYTES - overhead), ..Document::default() };
+        assert!(decode(&encode(&document).unwrap()) == Ok(document.clone()));
+        document.source.push('#');
+        assert_eq!(encode(&document), Err(LinkError::TooLarge));
+        assert_eq!(decode(&pack(&vec![b' '; 4 * MAX_BYTES])), Err(LinkError::TooLarge));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_script_comes_back(source in any::<String>()) {
+            let document = Document { source, ..document() };
+            prop_assert_eq!(decode(&encode(&document).unwrap()), Ok(document));
+        }
+
+        #[test]
+        fn a_changed_character_never_gives_another_script(at in 0..FORMAT_1.len(), with in "[A-Za-z0-9_-]|.") {
+            let mut link = FORMAT_1.to_owned();
+            link.replace_range(at..=at, &with);
+            prop_assert!(decode(&link).ok().is_none_or(|read| read == document()));
+        }
+    }
+}

@@ -1,0 +1,298 @@
+//! The playground: one state, the actions that change it, and the layout.
+
+use std::rc::Rc;
+
+use gloo::events::EventListener;
+use gloo::timers::callback::Timeout;
+use gloo::utils::window;
+use wasm_bindgen::prelude::*;
+use yew::prelude::*;
+
+use super::components::{ConsolePanel, MemoryPanel, Notice, NoticeBar, Reading, StatusLine, Summary, Toolbar, Verdict};
+use super::drafts;
+use super::glue::{self, Editor, Engine};
+use super::model::console::Transcript;
+use super::model::examples::EXAMPLES;
+use super::model::playback::{Phase, Playback};
+use super::model::plot::Plot;
+use super::workspace::{Place, Workspace};
+use crate::trace::{Event, Failure, Settings};
+
+/// How long typing must pause before the script reruns.
+const TYPING_PAUSE_MS: u32 = 400;
+
+pub enum Action {
+    /// The address changed, or the page has just loaded.
+    Navigated,
+    Open(Place),
+    DeleteDraft,
+    Edit {
+        source: String,
+        whole: bool,
+    },
+    Configure(Settings),
+    Run,
+    Stop,
+    Events(String),
+    Download(f64),
+    Crash(String),
+    Share,
+    Notify(Option<Notice>),
+    /// The step under the pointer.
+    Hover(Option<u32>),
+    /// The step chosen by the keys.
+    Select(Option<u32>),
+    /// A click chooses a step, and a second click lets it go.
+    Pin(Option<u32>),
+    ShowDevice(usize),
+    ForgetGhost,
+    GoToLine(u32),
+}
+
+pub struct App {
+    workspace: Workspace,
+    playback: Playback,
+    engine: Engine,
+    editor: Option<Editor>,
+    editor_host: NodeRef,
+    /// Set while the text is ahead of the run.
+    rerun: Option<Timeout>,
+    /// Counts runs, so that the status line can restart its clock.
+    runs: u32,
+    download: f64,
+    notice: Option<Notice>,
+    /// The user has been told that drafts can't be stored.
+    unsaved: bool,
+    hovered: Option<u32>,
+    selected: Option<u32>,
+    device: usize,
+    // Worked out from `playback` when it changes, and not each time the pointer moves.
+    plot: Option<Rc<Plot>>,
+    transcript: Rc<Transcript>,
+    failure: Option<Failure>,
+    _history: EventListener,
+}
+
+impl Component for App {
+    type Message = Action;
+    type Properties = ();
+
+    fn create(context: &Context<Self>) -> Self {
+        let [events, download, crash, history] = std::array::from_fn(|_| context.link().clone());
+        let engine = Engine::new(
+            Closure::<dyn Fn(String)>::new(move |json| events.send_message(Action::Events(json))).into_js_value(),
+            Closure::<dyn Fn(f64)>::new(move |part| download.send_message(Action::Download(part))).into_js_value(),
+            Closure::<dyn Fn(String)>::new(move |why| crash.send_message(Action::Crash(why))).into_js_value(),
+        );
+        let (workspace, error) = Workspace::open();
+        App {
+            workspace,
+            playback: Playback::default(),
+            engine,
+            editor: None,
+            editor_host: NodeRef::default(),
+            rerun: None,
+            runs: 0,
+            download: 0.0,
+            notice: error.map(Notice::BadLink),
+            unsaved: false,
+            hovered: None,
+            selected: None,
+            device: 0,
+            plot: None,
+            transcript: Rc::default(),
+            failure: None,
+            _history: EventListener::new(&window(), "popstate", move |_| history.send_message(Action::Navigated)),
+        }
+    }
+
+    fn rendered(&mut self, context: &Context<Self>, first_render: bool) {
+        let Some(host) = self.editor_host.cast().filter(|_| first_render) else { return };
+        let [edit, run] = std::array::from_fn(|_| context.link().clone());
+        let on_edit = move |source, whole| edit.send_message(Action::Edit { source, whole });
+        let editor = Editor::new(
+            &host,
+            Closure::<dyn Fn(String, bool)>::new(on_edit).into_js_value(),
+            Closure::<dyn Fn()>::new(move || run.send_message(Action::Run)).into_js_value(),
+        );
+        editor.load(&self.workspace.document.source);
+        self.editor = Some(editor);
+        context.link().send_message(Action::Run);
+    }
+
+    fn update(&mut self, context: &Context<Self>, action: Action) -> bool {
+        match action {
+            Action::Navigated => self.open(),
+            Action::Open(place) => {
+                place.visit();
+                self.open();
+            }
+            Action::DeleteDraft => self.delete_draft(),
+            Action::Edit { source, whole } => {
+                self.workspace.document.source = source;
+                self.save();
+                if whole {
+                    self.run();
+                } else {
+                    let link = context.link().clone();
+                    self.rerun = Some(Timeout::new(TYPING_PAUSE_MS, move || link.send_message(Action::Run)));
+                }
+            }
+            Action::Configure(settings) => {
+                self.workspace.document.settings = settings;
+                self.save();
+                self.run();
+            }
+            Action::Run => self.run(),
+            Action::Stop => {
+                self.rerun = None;
+                self.interrupt(Phase::Stopped);
+            }
+            Action::Events(json) => self.receive(&json),
+            Action::Download(fraction) => self.download = fraction,
+            Action::Crash(reason) => self.interrupt(Phase::Crashed(reason)),
+            Action::Share => match self.workspace.share_url() {
+                Ok(url) => context.link().send_future(async {
+                    let copied = glue::copy_text(&url).await.is_truthy();
+                    Action::Notify(Some(Notice::Shared { url, copied }))
+                }),
+                Err(error) => self.notice = Some(Notice::CannotShare(error)),
+            },
+            Action::Notify(notice) => self.notice = notice,
+            Action::Hover(step) => return std::mem::replace(&mut self.hovered, step) != step,
+            Action::Select(step) => (self.selected, self.hovered) = (step, None),
+            Action::Pin(step) => self.selected = step.filter(|_| step != self.selected),
+            Action::ShowDevice(device) => {
+                self.device = device;
+                self.refresh();
+            }
+            Action::ForgetGhost => {
+                self.playback.forget_ghost();
+                self.refresh();
+            }
+            Action::GoToLine(line) => self.editor.iter().for_each(|editor| editor.go_to_line(line)),
+        }
+        true
+    }
+
+    fn view(&self, context: &Context<Self>) -> Html {
+        let act = context.link().callback(|action| action);
+        let settings = &self.workspace.document.settings;
+        let (scene, progress) = (self.playback.scene(), self.playback.progress());
+        let running = self.playback.is_running();
+        let verdict = Verdict::new(scene, self.device, self.failure.as_ref(), &progress.phase);
+        let reading = scene.and_then(|scene| Reading::new(scene, self.hovered.or(self.selected), self.device));
+        html! {
+            <>
+                <Toolbar place={self.workspace.place.clone()} settings={settings.clone()} {running} act={&act} />
+                <NoticeBar notice={self.notice.clone()} act={&act} />
+                <main class="playground" aria-busy={(running || self.rerun.is_some()).to_string()}>
+                    <section class="panel editor" aria-label="Script" ref={&self.editor_host} />
+                    <div class="results">
+                        <Summary {verdict} act={&act} />
+                        <MemoryPanel
+                            plot={self.plot.clone()}
+                            {reading}
+                            device={self.device}
+                            stale={scene.is_some_and(|scene| scene.stale)}
+                            {running}
+                            act={&act}
+                        />
+                    </div>
+                    <ConsolePanel
+                        transcript={&self.transcript}
+                        traceback={self.failure.as_ref().map(|failure| failure.traceback.clone())}
+                        settings={settings.clone()}
+                        {act}
+                    />
+                </main>
+                <StatusLine {progress} run={self.runs} download={self.download} compute={settings.compute} />
+            </>
+        }
+    }
+}
+
+impl App {
+    fn open(&mut self) {
+        let (workspace, error) = Workspace::open();
+        self.workspace = workspace;
+        self.notice = error.map(Notice::BadLink);
+        self.editor.iter().for_each(|editor| editor.load(&self.workspace.document.source));
+        // Another script is no comparison.
+        self.playback = Playback::default();
+        (self.hovered, self.selected, self.device, self.unsaved) = (None, None, 0, false);
+        self.transcript = Rc::default();
+        self.run();
+    }
+
+    fn delete_draft(&mut self) {
+        if let Place::Draft(id) = &self.workspace.place
+            && window().confirm_with_message("Delete this draft? That can't be undone.") == Ok(true)
+        {
+            drafts::remove(id);
+            Place::Example(&EXAMPLES[0]).visit();
+            self.open();
+        }
+    }
+
+    fn save(&mut self) {
+        // A link on show is no longer this script's.
+        self.notice.take_if(|notice| *notice != Notice::Unsaved);
+        let unsaved = !self.workspace.save();
+        if unsaved != self.unsaved {
+            self.unsaved = unsaved;
+            self.notice = unsaved.then_some(Notice::Unsaved);
+        }
+    }
+
+    fn run(&mut self) {
+        self.rerun = None;
+        self.runs += 1;
+        self.playback.start();
+        let document = &self.workspace.document;
+        self.engine.run(&document.source, &serde_json::to_string(&document.settings).expect("settings are plain data"));
+        self.refresh();
+    }
+
+    fn interrupt(&mut self, phase: Phase) {
+        self.engine.stop();
+        self.playback.interrupt(phase);
+        self.refresh();
+    }
+
+    fn receive(&mut self, json: &str) {
+        let Ok(events) = serde_json::from_str::<Vec<Event>>(json) else {
+            return self.interrupt(Phase::Crashed("The page and its engine are of different versions. Reload.".into()));
+        };
+        for event in events {
+            // Offsets count in the text that ran, so they are of no use once it has been edited.
+            if let (Some(found), None, Some(editor)) = (self.playback.apply(event), &self.rerun, &self.editor) {
+                let json = serde_json::to_string(&found.toggles).expect("toggles are plain data");
+                editor.show_toggles(&json, found.complete);
+            }
+        }
+        self.refresh();
+    }
+
+    fn refresh(&mut self) {
+        let scene = self.playback.scene();
+        if let Some(last) = scene.and_then(|scene| scene.memory.points().last()) {
+            self.device = self.device.min(last.memory.devices.len().saturating_sub(1));
+        }
+        self.plot = scene.map(|scene| Rc::new(Plot::new(scene, self.device)));
+        if let Some(transcript) = self.playback.transcript() {
+            self.transcript = Rc::new(transcript);
+        }
+
+        let failure = self.playback.failure();
+        if failure != self.failure.as_ref()
+            && let (None, Some(editor)) = (&self.rerun, &self.editor)
+        {
+            match failure {
+                Some(Failure { kind, message, line, .. }) => editor.show_error(*line, &format!("{kind}: {message}")),
+                None => editor.show_error(None, ""),
+            }
+        }
+        self.failure = failure.cloned();
+    }
+}

@@ -1,0 +1,39 @@
+//! The script's command-line arguments, quoted as in a shell.
+
+use web_sys::HtmlInputElement;
+use yew::prelude::*;
+
+use super::{Act, sometimes};
+use crate::trace::Settings;
+use crate::web::app::Action;
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub settings: Settings,
+    pub act: Act,
+}
+
+#[component]
+pub fn Arguments(Props { settings, act }: &Props) -> Html {
+    let input = use_node_ref();
+    // Set here and not as an attribute, which would overwrite what the user is typing at every redraw.
+    use_effect_with((input.clone(), settings.args.clone()), |(input, args)| {
+        if let Some(input) = input.cast::<HtmlInputElement>() {
+            input.set_value(&shlex::try_join(args.iter().map(String::as_str)).unwrap_or_default());
+        }
+    });
+    let settings = settings.clone();
+    let onchange = sometimes(act, move |event: Event| {
+        let input: HtmlInputElement = event.target_unchecked_into();
+        let args = shlex::split(&input.value());
+        input.set_custom_validity(if args.is_some() { "" } else { "A quote is not closed." });
+        input.report_validity();
+        Some(Action::Configure(Settings { args: args?, ..settings.clone() }))
+    });
+    html! {
+        <label class="arguments">
+            <span>{ "python script.py" }</span>
+            <input ref={input} aria-label="Arguments" placeholder="arguments" spellcheck="false" {onchange} />
+        </label>
+    }
+}

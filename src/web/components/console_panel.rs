@@ -1,0 +1,62 @@
+//! What the script printed, and its command line.
+
+use std::rc::Rc;
+
+use web_sys::Element;
+use yew::prelude::*;
+
+use super::Act;
+use super::arguments::Arguments;
+use crate::trace::{Settings, Stream};
+use crate::web::model::console::{Tone, Transcript};
+use crate::web::model::format::plural;
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub transcript: Rc<Transcript>,
+    pub traceback: Option<String>,
+    pub settings: Settings,
+    pub act: Act,
+}
+
+#[component]
+pub fn ConsolePanel(Props { transcript, traceback, settings, act }: &Props) -> Html {
+    // The console follows its end, until the user scrolls away from it.
+    let (output, following) = (use_node_ref(), use_mut_ref(|| true));
+    let onscroll = {
+        let following = following.clone();
+        move |event: Event| {
+            let output: Element = event.target_unchecked_into();
+            *following.borrow_mut() = output.scroll_height() - output.scroll_top() - output.client_height() < 24;
+        }
+    };
+    use_effect_with((output.clone(), transcript.clone(), traceback.clone()), move |(output, ..)| {
+        if let Some(output) = output.cast::<Element>().filter(|_| *following.borrow()) {
+            output.set_scroll_top(output.scroll_height());
+        }
+    });
+
+    let runs = transcript.runs.iter().map(|(tone, text)| {
+        let class = match tone {
+            Tone::Printed(Stream::Stdout) => "stdout",
+            Tone::Printed(Stream::Stderr) => "stderr",
+            Tone::Pending => "pending",
+        };
+        html! { <span {class}>{ text }</span> }
+    });
+    html! {
+        <section class="panel console" aria-labelledby="console-title">
+            <header>
+                <h2 id="console-title">{ "Console" }</h2>
+                <Arguments settings={settings.clone()} {act} />
+            </header>
+            <pre ref={output} role="log" aria-label="Output" aria-live="off" tabindex="0" {onscroll}>
+                if transcript.dropped > 0 {
+                    <span class="pending">{ format!("… {} not shown\n", plural(transcript.dropped, "earlier line")) }</span>
+                }
+                { for runs }
+                if let Some(traceback) = traceback { <span class="stderr">{ traceback }</span> }
+            </pre>
+        </section>
+    }
+}

@@ -1,0 +1,14 @@
+//! Icons, as strokes on a 16 by 16 grid.
+
+use yew::prelude::*;
+
+pub const RUN: &str = "M4.5 2.8v10.4L13 8z";
+pub const STOP: &str = "M3.8 3.8h8.4v8.4H3.8z";
+pub const SHARE: &str = "M8 10V2M5 4.8 8 2l3 2.8M3 8.5v5h10v-5";
+pub const CLOSE: &str = "m4 4 8 8M12 4l-8 8";
+pub const DELETE: &str = "M2.5 4.5h11M6 4.5v-2h4v2M4 4.5l.6 9h6.8l.6-9";
+pub const THEME: &str = "M13.5 9.6A5.8 5.8 0 0 1 6.4 2.5a5.8 5.8 0 1 0 7.1 7.1z";
+
+pub fn icon(path: &'static str) -> Html {
+    html! { <svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d={path} /></svg> }
+}

@@ -1,0 +1,72 @@
+//! The charts, which share one chosen step.
+
+use std::rc::Rc;
+
+use yew::prelude::*;
+
+use super::Act;
+use super::legend::{Legend, Reading};
+use super::memory_chart::MemoryChart;
+use super::menu::{Choice, Menu};
+use super::scrubber::Scrubber;
+use super::trend::{Figure, Trend};
+use crate::web::app::Action;
+use crate::web::model::format;
+use crate::web::model::plot::Plot;
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub plot: Option<Rc<Plot>>,
+    pub reading: Option<Reading>,
+    pub device: usize,
+    pub stale: bool,
+    pub running: bool,
+    pub act: Act,
+}
+
+#[component]
+pub fn MemoryPanel(Props { plot, reading, device, stale, running, act }: &Props) -> Html {
+    let (Some(plot), Some(reading)) = (plot, reading) else {
+        return html! {
+            <section class="panel memory empty" aria-label="GPU memory">
+                <p>{ if *running { "Waiting for the first step…" } else { "Nothing to chart yet." } }</p>
+            </section>
+        };
+    };
+    let (point, span, step, chosen) = (&reading.point, plot.span, reading.point.step, reading.chosen);
+    let spoken = format!("{}: {} allocated", reading.title(), format::exact_size(point.allocated(*device)));
+    let devices: Vec<Choice> =
+        (0..point.memory.devices.len()).map(|index| Choice::from(format!("cuda:{index}").as_str())).collect();
+
+    let trend = |figure, name: &'static str, value: String, note: String| {
+        html! {
+            <section class="panel trend" aria-label={name}>
+                <h3>{ name }</h3>
+                <p><strong>{ value }</strong>{ " " }<span>{ note }</span></p>
+                <Scrubber {span} {step} {chosen} {act}><Trend {plot} {figure} /></Scrubber>
+            </section>
+        }
+    };
+    let graphs = format::plural(point.memory.retained_graphs, "retained graph");
+    let (loss, no_loss) = point.loss.map_or(("–".into(), "not computed"), |loss| (format::loss(loss), ""));
+    html! {
+        <>
+            <section class={classes!("panel", "memory", stale.then_some("stale"))} aria-labelledby="memory-title">
+                <header>
+                    <h2 id="memory-title">{ "GPU memory" }</h2>
+                    if devices.len() > 1 {
+                        <Menu label="Device" choices={devices} chosen={*device} onchoose={act.reform(Action::ShowDevice)} />
+                    }
+                    if *stale { <span class="tag">{ "From the last run that worked" }</span> }
+                </header>
+                <Scrubber {span} {step} {chosen} {spoken} {act}><MemoryChart {plot} /></Scrubber>
+                <Legend reading={reading.clone()} device={*device} {act} />
+            </section>
+            <div class={classes!("trends", stale.then_some("stale"))}>
+                { trend(Figure::Nodes, "Live graph nodes", format::count(point.memory.nodes), graphs) }
+                { trend(Figure::HostBytes, "Host tensors", reading.size(point.memory.host_bytes), String::new()) }
+                { trend(Figure::Loss, "Loss", loss, no_loss.into()) }
+            </div>
+        </>
+    }
+}

@@ -1,0 +1,56 @@
+//! A message about links or storage, under the toolbar.
+
+use web_sys::HtmlInputElement;
+use yew::prelude::*;
+
+use super::Act;
+use super::icon::{self, icon};
+use crate::link::{LinkError, SAFE_LENGTH};
+use crate::web::app::Action;
+use crate::web::model::format;
+
+#[derive(Clone, PartialEq)]
+pub enum Notice {
+    Shared { url: String, copied: bool },
+    CannotShare(LinkError),
+    BadLink(LinkError),
+    Unsaved,
+}
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub notice: Option<Notice>,
+    pub act: Act,
+}
+
+#[component]
+pub fn NoticeBar(Props { notice, act }: &Props) -> Html {
+    let Some(notice) = notice else { return Html::default() };
+    let text = match notice {
+        Notice::Shared { url, copied } => {
+            let mut text = String::from(if *copied { "Link copied." } else { "Copy this link." });
+            if url.len() > SAFE_LENGTH {
+                let length = format::count(url.len() as u64);
+                text += &format!(" It has {length} characters, and some chat tools cut links that long.");
+            }
+            text
+        }
+        Notice::CannotShare(error) => error.to_string(),
+        Notice::BadLink(error) => format!("{error} The script below is not from the link."),
+        Notice::Unsaved => "This browser's storage is blocked or full, so no draft is kept. Your edits are in the \
+                            page's address: bookmark it or use Share before you close the tab."
+            .into(),
+    };
+    let select_all = |event: FocusEvent| event.target_unchecked_into::<HtmlInputElement>().select();
+    html! {
+        <div class={classes!("notice", (!matches!(notice, Notice::Shared { .. })).then_some("warning"))} role="alert">
+            <p>{ text }</p>
+            if let Notice::Shared { url, .. } = notice {
+                <input aria-label="Link to this script" readonly=true value={url.clone()} onfocus={select_all} />
+            }
+            <button class="quiet" aria-label="Dismiss" onclick={act.reform(|_| Action::Notify(None))}>
+                { icon(icon::CLOSE) }
+            </button>
+        </div>
+    }
+}

@@ -1,0 +1,75 @@
+//! A chart's frame, in which the pointer or the keys choose a step.
+
+use web_sys::Element;
+use yew::prelude::*;
+
+use super::shapes::x_percent;
+use super::{Act, sometimes};
+use crate::web::app::Action;
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub span: u32,
+    /// The step that is being read, and whether the user chose it.
+    pub step: u32,
+    pub chosen: bool,
+    /// What a screen reader says of the step. Only the chart that has this takes the keyboard.
+    #[prop_or_default]
+    pub spoken: Option<String>,
+    pub act: Act,
+    pub children: Html,
+}
+
+#[component]
+pub fn Scrubber(props: &Props) -> Html {
+    let &Props { span, step, chosen, ref spoken, ref act, ref children } = props;
+    let (frame, last) = (use_node_ref(), span - 1);
+    let pointing = |action: fn(Option<u32>) -> Action| {
+        let frame = frame.clone();
+        sometimes(act, move |event: PointerEvent| {
+            let bounds = frame.cast::<Element>()?.get_bounding_client_rect();
+            let across = (f64::from(event.client_x()) - bounds.left()) / bounds.width();
+            Some(action(Some(((across * f64::from(span)) as u32).min(last))))
+        })
+    };
+    let onkeydown = sometimes(act, move |event: KeyboardEvent| {
+        let page = span.div_ceil(10);
+        let step = match event.key().as_str() {
+            _ if event.alt_key() || event.ctrl_key() || event.meta_key() => return None,
+            "ArrowLeft" | "ArrowDown" => Some(step.saturating_sub(1)),
+            "ArrowRight" | "ArrowUp" => Some(step + 1),
+            "PageDown" => Some(step.saturating_sub(page)),
+            "PageUp" => Some(step + page),
+            "Home" => Some(0),
+            "End" => Some(last),
+            "Escape" => None,
+            _ => return None,
+        };
+        event.prevent_default();
+        Some(Action::Select(step.map(|step| step.min(last))))
+    });
+    let slider = |value: String| spoken.as_ref().map(|_| value);
+    let x = x_percent(step, span);
+    html! {
+        <div
+            class="scrubber"
+            ref={&frame}
+            role={slider("slider".into())}
+            tabindex={slider("0".into())}
+            aria-label={slider("Step".into())}
+            aria-valuemin={slider("0".into())}
+            aria-valuemax={slider(last.to_string())}
+            aria-valuenow={slider(step.to_string())}
+            aria-valuetext={spoken.clone()}
+            onpointermove={pointing(Action::Hover)}
+            onpointerdown={pointing(Action::Pin)}
+            onpointerleave={act.reform(|_| Action::Hover(None))}
+            {onkeydown}
+        >
+            <svg aria-hidden="true">
+                { children.clone() }
+                if chosen { <line class="cursor" x1={x.clone()} x2={x} y1="0" y2="100%" /> }
+            </svg>
+        </div>
+    }
+}

@@ -1,0 +1,138 @@
+//! The banner above the chart: how the run ended, and what it kept from earlier steps.
+
+use yew::prelude::*;
+
+use super::Act;
+use crate::trace::{Band, Failure};
+use crate::web::app::Action;
+use crate::web::model::format::{count, plural, size};
+use crate::web::model::playback::{Phase, Scene, is_out_of_memory};
+use crate::web::model::recording::{Moment, Point};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Severity {
+    Neutral,
+    Good,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Verdict {
+    severity: Severity,
+    headline: String,
+    detail: String,
+    line: Option<u32>,
+}
+
+impl Verdict {
+    pub fn new(scene: Option<Scene>, device: usize, failure: Option<&Failure>, phase: &Phase) -> Verdict {
+        let verdict = |severity, headline: &str, detail: &str, line| Verdict {
+            severity,
+            headline: headline.into(),
+            detail: detail.into(),
+            line,
+        };
+        let provisional = scene.filter(|scene| !scene.stale).and_then(|scene| scene.memory.provisional);
+        if let Phase::Crashed(reason) = phase {
+            return verdict(Severity::Error, "The engine stopped", reason, None);
+        }
+        if let Some(line) = provisional {
+            let detail = format!(
+                "Line {line} depends on a value that has not been computed, so from there PyTorch may do otherwise."
+            );
+            return verdict(Severity::Neutral, "This chart is provisional", &detail, Some(line));
+        }
+        if let Some(failure) = failure {
+            let error = scene.and_then(|scene| scene.memory.out_of_memory.last()).filter(|_| is_out_of_memory(failure));
+            let Some(error) = error else {
+                return verdict(Severity::Error, &failure.kind, &failure.message, failure.line);
+            };
+            let memory = error.memory.devices.get(usize::from(error.device)).cloned().unwrap_or_default();
+            let headline = match error.steps_before {
+                0 => "CUDA out of memory".into(),
+                steps => format!("CUDA out of memory after {}", plural(steps, "step")),
+            };
+            let (tried, limit, held) = (size(error.tried), size(memory.limit), size(memory.bands.total()));
+            let mut detail = format!("PyTorch asked for {tried} more, with {held} of {limit} allocated.");
+            if let retained @ 1.. = memory.bands[Band::RetainedGraphs] {
+                detail += &format!(" Graphs from earlier steps hold {}.", size(retained));
+            }
+            return verdict(Severity::Error, &headline, &detail, Some(error.line));
+        }
+        match scene.filter(|scene| !scene.stale).and_then(|scene| Some((scene, scene.memory.points().last()?))) {
+            Some((scene, last)) => {
+                let (severity, headline) = retained(last, device);
+                Verdict { severity, headline, detail: course(scene, last, device), line: None }
+            }
+            None if *phase == Phase::Running => {
+                verdict(Severity::Neutral, "Running the script", "The chart draws as each step ends.", None)
+            }
+            None => verdict(Severity::Neutral, "Stopped", "No step had ended. Edit the script or press Run.", None),
+        }
+    }
+}
+
+/// What earlier steps have left behind at `last`.
+fn retained(last: &Point, device: usize) -> (Severity, String) {
+    let bands = last.device(device).bands;
+    let graphs = plural(last.memory.retained_graphs, "earlier step");
+    match (last.memory.retained_graphs, bands[Band::RetainedGraphs], bands[Band::RetainedTensors]) {
+        _ if last.moment == Moment::ScriptEnd => {
+            (Severity::Neutral, format!("The script ends with {} allocated", size(bands.total())))
+        }
+        (1.., saved @ 1.., _) => {
+            (Severity::Warning, format!("Graphs from {graphs} are still alive, holding {} on the GPU", size(saved)))
+        }
+        (1.., 0, 0) => (Severity::Warning, format!("Graphs from {graphs} are still alive, in host RAM only")),
+        (1.., 0, kept) => {
+            (Severity::Warning, format!("Graphs from {graphs} are alive in host RAM, with {} on the GPU", size(kept)))
+        }
+        (0, 0, 0) => (Severity::Good, "No graph or GPU tensor is left over from earlier steps".into()),
+        (0, saved, kept) => {
+            (Severity::Neutral, format!("Tensors from earlier steps hold {} on the GPU", size(saved + kept)))
+        }
+    }
+}
+
+/// How allocated memory went over the run, and over the one before.
+fn course(scene: Scene, last: &Point, device: usize) -> String {
+    let whole_run = scene.memory.end.as_ref().and_then(|end| end.devices.get(device));
+    let peak = whole_run.map(|memory| format!(" Peak: {}.", size(memory.peak.total()))).unwrap_or_default();
+    let (from, to) = (scene.memory.points()[0].allocated(device), last.allocated(device));
+    let steps = plural(last.step + 1, "step");
+    let course = match last.moment {
+        Moment::ScriptEnd => "No loop was found to chart.".into(),
+        _ => format!("Allocated: from {} to {} in {steps}.", size(from), size(to)),
+    };
+    let before = scene.ghost.and_then(|ghost| ghost.points().last());
+    let before = before.map(|end| format!(" Previous run: {}.", size(end.allocated(device))));
+    format!("{course}{peak}{}", before.unwrap_or_default())
+}
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub verdict: Verdict,
+    pub act: Act,
+}
+
+#[component]
+pub fn Summary(Props { verdict, act }: &Props) -> Html {
+    let class = match verdict.severity {
+        Severity::Neutral => "neutral",
+        Severity::Good => "good",
+        Severity::Warning => "warning",
+        Severity::Error => "error",
+    };
+    html! {
+        <section class={classes!("panel", "summary", class)} aria-label="Summary">
+            <div>
+                <h2>{ &verdict.headline }</h2>
+                <p>{ &verdict.detail }</p>
+            </div>
+            if let Some(line) = verdict.line {
+                <button onclick={act.reform(move |_| Action::GoToLine(line))}>{ format!("Line {}", count(line)) }</button>
+            }
+        </section>
+    }
+}

@@ -1,0 +1,69 @@
+//! The bar across the top: which script, which GPU, run, stop and share.
+
+use yew::prelude::*;
+
+use super::Act;
+use super::icon::{self, icon};
+use super::menu::{Choice, Menu};
+use super::script_menu::ScriptMenu;
+use super::theme_switch::ThemeSwitch;
+use crate::trace::{Compute, GpuModel, Settings};
+use crate::web::app::Action;
+use crate::web::workspace::Place;
+
+const COMPUTE: [(Compute, &str); 4] =
+    [(Compute::Auto, "Auto"), (Compute::Gpu, "WebGPU"), (Compute::Cpu, "CPU"), (Compute::Shapes, "Shapes only")];
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub place: Place,
+    pub settings: Settings,
+    pub running: bool,
+    pub act: Act,
+}
+
+#[component]
+pub fn Toolbar(Props { place, settings, running, act }: &Props) -> Html {
+    let configure = |change: fn(&mut Settings, usize)| {
+        let settings = settings.clone();
+        act.reform(move |index| {
+            let mut settings = settings.clone();
+            change(&mut settings, index);
+            Action::Configure(settings)
+        })
+    };
+    html! {
+        <header class="toolbar">
+            <h1><img src="icon.svg" alt="" />{ "memgrad" }</h1>
+            <ScriptMenu place={place.clone()} {act} />
+            <div class="settings">
+                <Menu
+                    label="GPU"
+                    hint="The card whose memory is modelled"
+                    choices={Vec::from(GpuModel::ALL.map(|gpu| Choice::from(gpu.profile().label)))}
+                    chosen={GpuModel::ALL.iter().position(|gpu| *gpu == settings.gpu)}
+                    onchoose={configure(|settings, index| settings.gpu = GpuModel::ALL[index])}
+                />
+                <Menu
+                    label="Compute"
+                    hint="Where this browser does the arithmetic. Memory figures do not depend on it."
+                    choices={Vec::from(COMPUTE.map(|(_, text)| Choice::from(text)))}
+                    chosen={COMPUTE.iter().position(|(compute, _)| *compute == settings.compute)}
+                    onchoose={configure(|settings, index| settings.compute = COMPUTE[index].0)}
+                />
+            </div>
+            <div class="actions">
+                <button title="Run again (Ctrl+Enter)" onclick={act.reform(|_| Action::Run)}>
+                    { icon(icon::RUN) }<span>{ "Run" }</span>
+                </button>
+                <button disabled={!running} onclick={act.reform(|_| Action::Stop)}>
+                    { icon(icon::STOP) }<span>{ "Stop" }</span>
+                </button>
+                <button class="primary" title="Copy a link to this script" onclick={act.reform(|_| Action::Share)}>
+                    { icon(icon::SHARE) }<span>{ "Share" }</span>
+                </button>
+                <ThemeSwitch />
+            </div>
+        </header>
+    }
+}

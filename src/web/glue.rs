@@ -1,0 +1,42 @@
+//! The TypeScript in `www/js`: CodeMirror, the workers' lives and the clipboard.
+
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen(raw_module = "./glue.js")]
+extern "C" {
+    pub type Editor;
+
+    /// `on_edit` takes the new text, and whether the edit is whole (a toggle, an undo) or more keys may follow.
+    #[wasm_bindgen(constructor)]
+    pub fn new(host: &web_sys::Element, on_edit: JsValue, on_run: JsValue) -> Editor;
+
+    /// Shows another script, with a new undo history.
+    #[wasm_bindgen(method)]
+    pub fn load(this: &Editor, source: &str);
+
+    #[wasm_bindgen(method, js_name = showToggles)]
+    pub fn show_toggles(this: &Editor, json: &str, complete: bool);
+
+    #[wasm_bindgen(method, js_name = showError)]
+    pub fn show_error(this: &Editor, line: Option<u32>, message: &str);
+
+    #[wasm_bindgen(method, js_name = goToLine)]
+    pub fn go_to_line(this: &Editor, line: u32);
+
+    pub type Engine;
+
+    /// `on_events` takes a JSON array of events, `on_download` the fraction that has arrived, `on_crash` a message.
+    #[wasm_bindgen(constructor)]
+    pub fn new(on_events: JsValue, on_download: JsValue, on_crash: JsValue) -> Engine;
+
+    /// Ends any run in progress first. No event of an ended run is delivered.
+    #[wasm_bindgen(method)]
+    pub fn run(this: &Engine, source: &str, settings_json: &str);
+
+    #[wasm_bindgen(method)]
+    pub fn stop(this: &Engine);
+
+    /// Resolves to whether the browser allowed it.
+    #[wasm_bindgen(js_name = copyText)]
+    pub async fn copy_text(text: &str) -> JsValue;
+}

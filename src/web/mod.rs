@@ -1,0 +1,16 @@
+//! The page. `model` is its logic, which needs no browser; `components` draw it; the rest talk to the browser.
+
+#[cfg(feature = "page")]
+mod app;
+#[cfg(feature = "page")]
+mod components;
+#[cfg(feature = "page")]
+mod drafts;
+#[cfg(feature = "page")]
+mod glue;
+pub mod model;
+#[cfg(feature = "page")]
+mod workspace;
+
+#[cfg(feature = "page")]
+pub use app::App;

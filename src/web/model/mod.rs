@@ -1,0 +1,10 @@
+//! What the page shows, worked out from a run's events.
+
+pub mod console;
+pub mod examples;
+pub mod format;
+pub mod playback;
+pub mod plot;
+pub mod recording;
+#[cfg(test)]
+mod tests;

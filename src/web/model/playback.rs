@@ -1,0 +1,202 @@
+//! Folds the events of successive runs into what is on screen.
+//!
+//! The first pass of a run draws as it streams. A later pass leaves that chart up, fills in the console and the
+//! loss, and takes the chart's place when it finishes. A run that fails leaves the last good chart.
+
+use std::mem;
+
+use super::console::{Console, Transcript};
+use super::recording::Recording;
+use crate::trace::{Backend, Event, Failure, Outcome, Toggle};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Running,
+    Done,
+    Stopped,
+    /// The worker died, for this reason.
+    Crashed(String),
+}
+
+/// What the editor should do with its inline controls.
+#[derive(Debug, PartialEq, Eq)]
+pub struct FoundToggles {
+    pub toggles: Vec<Toggle>,
+    /// The script ran to its end, so any control that is not in the list is gone.
+    pub complete: bool,
+}
+
+#[derive(Default)]
+pub struct Playback {
+    run: Run,
+    /// The last chart worth keeping, and the one before it that differed.
+    good: Option<Recording>,
+    ghost: Option<Recording>,
+}
+
+#[derive(Default)]
+struct Run {
+    phase: Phase,
+    pass: Option<Pass>,
+    finished: Option<FinishedPass>,
+    /// `Playback::good` comes from this run.
+    charted: bool,
+    values_skipped: Option<String>,
+}
+
+struct Pass {
+    backend: Backend,
+    recording: Recording,
+    console: Console,
+    toggles: Vec<Toggle>,
+}
+
+struct FinishedPass {
+    backend: Backend,
+    console: Console,
+    outcome: Outcome,
+    provisional: bool,
+}
+
+/// The recordings to draw.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub memory: &'a Recording,
+    pub losses: &'a Recording,
+    pub ghost: Option<&'a Recording>,
+    /// More steps may come.
+    pub growing: bool,
+    /// It shows an earlier version of the script, because this one gave no chart.
+    pub stale: bool,
+}
+
+/// How a run stands, for the status line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Progress {
+    pub phase: Phase,
+    pub backend: Option<Backend>,
+    pub steps: u32,
+    /// Known once a pass has finished.
+    pub total_steps: Option<u32>,
+    pub outcome: Option<Outcome>,
+    pub values_skipped: Option<String>,
+}
+
+impl Playback {
+    pub fn start(&mut self) {
+        self.run = Run::default();
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.run.phase == Phase::Running
+    }
+
+    /// Ends the run early. What it drew so far is kept.
+    pub fn interrupt(&mut self, phase: Phase) {
+        self.run.phase = phase;
+        if !self.run.charted
+            && let Some(pass) = self.run.pass.as_mut().filter(|pass| pass.recording.span() > 0)
+        {
+            let recording = mem::take(&mut pass.recording);
+            self.keep(recording);
+        }
+    }
+
+    pub fn forget_ghost(&mut self) {
+        self.ghost = None;
+    }
+
+    pub fn apply(&mut self, event: Event) -> Option<FoundToggles> {
+        let run = &mut self.run;
+        match event {
+            Event::Started(backend) => {
+                let (recording, console, toggles) = Default::default();
+                run.pass = Some(Pass { backend, recording, console, toggles });
+            }
+            Event::Output(stream, text) => run.pass.as_mut()?.console.write(stream, &text),
+            Event::Step(step) => run.pass.as_mut()?.recording.add_step(step),
+            Event::OutOfMemory(error) => run.pass.as_mut()?.recording.add_out_of_memory(error),
+            Event::Provisional { line } => _ = run.pass.as_mut()?.recording.provisional.get_or_insert(line),
+            Event::Toggles(toggles) => {
+                run.pass.as_mut()?.toggles.clone_from(&toggles);
+                return Some(FoundToggles { toggles, complete: false });
+            }
+            Event::Finished(outcome) => return self.finish_pass(outcome),
+            Event::ValuesSkipped(reason) => {
+                run.values_skipped = Some(reason);
+                if run.finished.is_some() {
+                    run.pass = None;
+                }
+            }
+            Event::Done => self.interrupt(Phase::Done),
+        }
+        None
+    }
+
+    fn finish_pass(&mut self, outcome: Outcome) -> Option<FoundToggles> {
+        let Pass { backend, mut recording, console, toggles } = self.run.pass.take()?;
+        let provisional = recording.provisional.is_some();
+        let complete = outcome.failure.is_none();
+        // Running out of memory is a result, and any other error a mishap: its chart shows only for want of another.
+        let is_result = outcome.failure.as_ref().is_none_or(is_out_of_memory);
+        if is_result || self.run.charted || (self.good.is_none() && recording.span() > 0) {
+            recording.finish(outcome.memory.clone());
+            self.keep(recording);
+        }
+        self.run.finished = Some(FinishedPass { backend, console, outcome, provisional });
+        Some(FoundToggles { toggles, complete: complete && !provisional })
+    }
+
+    fn keep(&mut self, recording: Recording) {
+        // A rerun with the same figures, as after editing a comment, leaves the comparison as it was.
+        let changed = !self.run.charted && self.good.as_ref().is_some_and(|good| !good.same_memory(&recording));
+        let replaced = self.good.replace(recording);
+        if changed {
+            self.ghost = replaced;
+        }
+        self.run.charted = true;
+    }
+
+    pub fn scene(&self) -> Option<Scene<'_>> {
+        let live = self.run.pass.as_ref().map(|pass| &pass.recording).filter(|recording| recording.span() > 0);
+        if let Some(live) = live.filter(|_| !self.run.charted) {
+            return Some(Scene { memory: live, losses: live, ghost: self.good.as_ref(), growing: true, stale: false });
+        }
+        let good = self.good.as_ref()?;
+        let stale = !self.run.charted && (!self.is_running() || self.run.finished.is_some());
+        Some(Scene { memory: good, losses: live.unwrap_or(good), ghost: self.ghost.as_ref(), growing: false, stale })
+    }
+
+    /// The error that ended the script. One that may come of an uncomputed value waits for the pass that computes it.
+    pub fn failure(&self) -> Option<&Failure> {
+        let finished = self.run.finished.as_ref().filter(|pass| !(pass.provisional && self.is_running()))?;
+        finished.outcome.failure.as_ref()
+    }
+
+    /// `None` until the run has started, so that the last run's output can stay up.
+    pub fn transcript(&self) -> Option<Transcript> {
+        let finished = self.run.finished.as_ref().map(|pass| &pass.console);
+        match &self.run.pass {
+            Some(pass) => Some(pass.console.transcript(finished)),
+            None => finished.map(|console| console.transcript(None)),
+        }
+    }
+
+    pub fn progress(&self) -> Progress {
+        let Run { phase, pass, finished, charted, values_skipped } = &self.run;
+        let backend = pass.as_ref().map(|pass| &pass.backend).or(finished.as_ref().map(|pass| &pass.backend));
+        Progress {
+            phase: phase.clone(),
+            backend: backend.cloned(),
+            steps: pass.as_ref().map_or(0, |pass| pass.recording.span()),
+            total_steps: self.good.as_ref().filter(|good| *charted && good.provisional.is_none()).map(Recording::span),
+            outcome: finished.as_ref().map(|pass| pass.outcome.clone()),
+            values_skipped: values_skipped.clone(),
+        }
+    }
+}
+
+pub fn is_out_of_memory(failure: &Failure) -> bool {
+    failure.kind.ends_with("OutOfMemoryError")
+}

@@ -1,0 +1,62 @@
+// Where values are computed, in a browser that has a WebGPU adapter.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { site } from "./harness.js";
+
+const browser = site({ webgpu: true });
+
+const printedLoss = async (playground) => Number(/validation loss: (\d+\.\d+)/.exec(await playground.output())[1]);
+
+test("the opening example runs on WebGPU shaders, and its loss agrees with the CPU's", async (t) => {
+  const playground = await browser.open(t);
+  await playground.choose("Compute", "CPU");
+  assert.match(await playground.status.textContent(), /Finished.*on the CPU/);
+  const cpu = { loss: await printedLoss(playground), memory: await playground.series() };
+
+  await playground.choose("Compute", "WebGPU");
+  assert.match(await playground.status.textContent(), /Finished.*on WebGPU.*, [1-9][\d,]+ shader runs/);
+  assert.ok(Math.abs((await printedLoss(playground)) - cpu.loss) < 2e-4);
+  assert.deepEqual(await playground.series(), cpu.memory);
+
+  // Now each step reads back from the GPU.
+  await playground.click(".item()");
+  assert.match(await playground.status.textContent(), /Finished.*on WebGPU/);
+  assert.ok(Math.abs((await printedLoss(playground)) - cpu.loss) < 2e-4);
+});
+
+test("without JSPI, the other worker computes on the CPU and the page says so", async (t) => {
+  const profile = await browser.profile(t);
+  await profile.addInitScript(() => {
+    delete WebAssembly.Suspending;
+    delete WebAssembly.promising;
+  });
+  const downloads = [];
+  profile.on("request", (request) => downloads.push(request.url().split("/").at(-1)));
+  const playground = await (await browser.tab(profile)).settled();
+  assert.ok((await printedLoss(playground)) > 2);
+  assert.deepEqual(downloads.filter((name) => /^worker.*wasm$/.test(name)), ["worker_cpu_bg.wasm"]);
+
+  // The script above does not reach into workers, so check that this build would not miss JSPI there either.
+  const bindings = await (await profile.request.get(`${browser.url}worker_cpu.js`)).text();
+  assert.doesNotMatch(bindings, /WebAssembly\.(Suspending|promising)/);
+
+  await playground.choose("Compute", "WebGPU");
+  assert.match(await playground.status.textContent(), /WebGPU is not available here.*on the CPU/);
+});
+
+test("a run that is waiting for the GPU can be stopped, and the next one uses the GPU again", async (t) => {
+  const playground = await browser.open(t);
+  await playground.choose("Compute", "WebGPU");
+  const setup = 'import torch\nx = torch.ones(64, 64, device="cuda")\n';
+  await playground.paste(`${setup}while (x @ x).sum().item() > 0:\n    print("waiting")\n`);
+  await playground.status.getByText("on WebGPU").waitFor();
+  await playground.console.locator(".stdout", { hasText: "waiting" }).waitFor();
+  await playground.click("Stop");
+
+  await playground.paste(`${setup}print((x @ x).sum().item())\n`);
+  await playground.settled();
+  assert.equal(await playground.output(), "262144.0\n");
+  assert.match(await playground.status.textContent(), /Finished.*on WebGPU/);
+});

@@ -1,0 +1,174 @@
+// Serves dist/ from a sub-path, and drives the page in headless Chromium as a user would.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { extname } from "node:path";
+import { after, before } from "node:test";
+import { fileURLToPath } from "node:url";
+import { deflateSync } from "node:zlib";
+
+import { chromium } from "playwright-core";
+
+const ROOT = new URL("../../", import.meta.url);
+const FOLDER = "/courses/ml/";
+const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".wasm": "application/wasm" };
+/** Only there to end a hung test. Speed is the benchmarks' business. */
+const PATIENCE_MS = 240_000;
+
+export const path = (relative) => fileURLToPath(new URL(relative, ROOT));
+
+/** What `memgrad run` prints. */
+export const command = (...args) => execFileSync(path("target/release/memgrad"), ["run", ...args], { encoding: "utf8" });
+
+/** A link's fragment, made without the page's own encoder. */
+export const link = (source, settings = {}) => `#v1.${deflateSync(JSON.stringify({ source, settings })).toString("base64url")}`;
+
+async function serve() {
+  const server = createServer(async (request, response) => {
+    const { pathname } = new URL(request.url, "http://127.0.0.1");
+    const file = pathname.slice(FOLDER.length) || "index.html";
+    const body = pathname.startsWith(FOLDER) ? await readFile(path(`dist/${file}`)).catch(() => null) : null;
+    if (!body) return response.writeHead(404).end();
+    response.writeHead(200, { "Content-Type": TYPES[extname(file)] ?? "application/octet-stream", "Content-Length": body.length });
+    response.end(body);
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  return server;
+}
+
+/** A server and a browser. With `webgpu` the browser has an adapter, in software if need be; without, it has none. */
+export class Site {
+  async start({ webgpu = false } = {}) {
+    this.server = await serve();
+    this.url = `http://127.0.0.1:${this.server.address().port}${FOLDER}`;
+    const args = [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu", "--disable-background-networking", "--disable-component-update"];
+    this.browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args });
+    return this;
+  }
+
+  async stop() {
+    await this.browser?.close();
+    this.server?.close();
+  }
+
+  /** A browser profile with nothing stored. The test `t` fails on an uncaught error or a request to another origin. */
+  async profile(t, options = {}) {
+    const permissions = ["clipboard-read", "clipboard-write"];
+    const context = await this.browser.newContext({ viewport: { width: 1440, height: 900 }, permissions, ...options });
+    context.setDefaultTimeout(PATIENCE_MS);
+    const faults = [];
+    context.on("weberror", (error) => faults.push(String(error.error())));
+    context.on("console", (message) => /Content Security Policy|panicked/.test(message.text()) && faults.push(message.text()));
+    context.on("request", (request) => request.url().includes(new URL(this.url).origin) || faults.push(request.url()));
+    t.after(async () => {
+      await context.close();
+      assert.deepEqual(faults, []);
+    });
+    return context;
+  }
+
+  async tab(context, fragment = "") {
+    const page = await context.newPage();
+    await page.goto(this.url + fragment);
+    return new Playground(page);
+  }
+
+  /** Opens the page in a new profile, and waits for its run to end. */
+  async open(t, fragment = "") {
+    return (await this.tab(await this.profile(t), fragment)).settled();
+  }
+}
+
+/** A site that lasts for the calling file's tests. */
+export function site(options) {
+  const started = new Site();
+  before(() => started.start(options));
+  after(() => started.stop());
+  return started;
+}
+
+class Playground {
+  constructor(page) {
+    this.page = page;
+    this.editor = page.getByRole("textbox", { name: "Python script" });
+    this.chart = page.getByRole("slider", { name: "Step" });
+    this.console = page.getByRole("log", { name: "Output" });
+    this.summary = page.getByRole("region", { name: "Summary" });
+    this.status = page.getByRole("contentinfo");
+    this.notice = page.getByRole("alert");
+  }
+
+  button(name) {
+    return this.page.getByRole("button", { name, exact: true });
+  }
+
+  menu(name) {
+    return this.page.getByRole("combobox", { name, exact: true });
+  }
+
+  chosen(name) {
+    return this.menu(name).evaluate((select) => select.selectedOptions[0].text);
+  }
+
+  async settled() {
+    await this.page.locator("main[aria-busy=false]").waitFor();
+    return this;
+  }
+
+  async choose(menu, label) {
+    await this.menu(menu).selectOption({ label });
+    await this.settled();
+  }
+
+  async click(name) {
+    await this.button(name).click();
+    await this.settled();
+  }
+
+  /** Replaces the script through the clipboard. It does not wait for the run. */
+  async paste(source) {
+    await this.page.bringToFront();
+    await this.page.evaluate((text) => navigator.clipboard.writeText(text), source);
+    await this.editor.press("ControlOrMeta+a");
+    await this.editor.press("ControlOrMeta+v");
+  }
+
+  /** Reads the script through the clipboard, since the editor draws only the lines in view. */
+  async source() {
+    await this.page.bringToFront();
+    await this.editor.press("ControlOrMeta+a");
+    await this.editor.press("ControlOrMeta+c");
+    return this.page.evaluate(() => navigator.clipboard.readText());
+  }
+
+  output() {
+    return this.console.textContent();
+  }
+
+  /** The legend's figure in the row `name`, which is exact while a step is chosen. */
+  async bytes(name) {
+    const text = await this.page.getByRole("row", { name: new RegExp(`^${name}`) }).getByRole("cell").textContent();
+    assert.match(text, /^[\d,]+ B$/);
+    return Number(text.replaceAll(/\D/g, ""));
+  }
+
+  /** The row `name` at every step, read with the arrow keys. */
+  async series(name = "Allocated") {
+    const steps = Number(await this.chart.getAttribute("aria-valuemax")) + 1;
+    const figures = [];
+    for (let step = 0; step < steps; step++) {
+      await this.chart.press(step === 0 ? "Home" : "ArrowRight");
+      figures.push(await this.bytes(name));
+    }
+    await this.chart.press("Escape");
+    return figures;
+  }
+
+  /** The headline figure of one of the small charts. */
+  async trend(name) {
+    const text = await this.page.getByRole("region", { name, exact: true }).locator("strong").textContent();
+    return Number(text.replaceAll(",", ""));
+  }
+}

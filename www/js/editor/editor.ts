@@ -1,0 +1,93 @@
+// The script's editor.
+
+import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
+import { python } from "@codemirror/lang-python";
+import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
+import { EditorState, type Extension, type Transaction } from "@codemirror/state";
+import {
+  drawSelection,
+  EditorView,
+  highlightActiveLineGutter,
+  highlightSpecialChars,
+  keymap,
+  lineNumbers,
+} from "@codemirror/view";
+
+import { errorMark, setError } from "./error.ts";
+import { theme } from "./theme.ts";
+import { toggleControls } from "./toggle-controls.ts";
+import { foundToggles, TOGGLE_EVENT, toggles } from "./toggles.ts";
+
+/** Whether no more keys are expected to follow, so that the script can rerun at once. */
+function isWhole(transaction: Transaction): boolean {
+  return [TOGGLE_EVENT, "undo", "redo", "input.paste"].some((event) => transaction.isUserEvent(event));
+}
+
+export class Editor {
+  readonly #view: EditorView;
+  readonly #extensions: Extension;
+
+  constructor(host: Element, onEdit: (source: string, whole: boolean) => void, onRun: () => void) {
+    const run = (): boolean => {
+      onRun();
+      return true;
+    };
+    this.#extensions = [
+      keymap.of([{ key: "Mod-Enter", run }, ...defaultKeymap, ...historyKeymap, indentWithTab]),
+      history(),
+      lineNumbers(),
+      highlightActiveLineGutter(),
+      highlightSpecialChars(),
+      drawSelection(),
+      bracketMatching(),
+      indentOnInput(),
+      indentUnit.of("    "),
+      python(),
+      theme,
+      toggleControls,
+      errorMark,
+      EditorView.lineWrapping,
+      EditorView.contentAttributes.of({
+        "aria-label": "Python script",
+        "aria-description": "Press Escape and then Tab to leave the editor.",
+      }),
+      EditorView.updateListener.of((update) => {
+        if (update.docChanged) onEdit(update.state.doc.toString(), update.transactions.some(isWhole));
+      }),
+    ];
+    // In a document CodeMirror adds a <style> element, which the Content-Security-Policy blocks.
+    // In a shadow root it adopts a style sheet instead.
+    const root = host.attachShadow({ mode: "open" });
+    this.#view = new EditorView({ parent: root, root });
+  }
+
+  load(source: string): void {
+    this.#view.setState(EditorState.create({ doc: source, extensions: this.#extensions }));
+    this.#view.scrollDOM.scrollTo(0, 0);
+  }
+
+  showToggles(json: string, complete: boolean): void {
+    const view = this.#view;
+    const hadNone = view.state.field(toggles).length === 0;
+    view.dispatch({ effects: foundToggles.of({ toggles: JSON.parse(json), complete }) });
+
+    // In a script that was just opened, bring the first control into view. Only the editor scrolls, not the page.
+    const [first] = view.state.field(toggles);
+    if (!hadNone || !first || view.hasFocus || view.scrollDOM.scrollTop > 0) return;
+    view.requestMeasure({
+      read: () => view.lineBlockAt(first.to).bottom + 2 * view.defaultLineHeight - view.scrollDOM.clientHeight,
+      write: (top) => view.scrollDOM.scrollTo({ top }),
+    });
+  }
+
+  showError(line: number | undefined, message: string): void {
+    this.#view.dispatch({ effects: setError.of(line === undefined ? null : { line, message }) });
+  }
+
+  goToLine(line: number): void {
+    const { doc } = this.#view.state;
+    const anchor = doc.line(Math.max(1, Math.min(line, doc.lines))).to;
+    this.#view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
+    this.#view.focus();
+  }
+}

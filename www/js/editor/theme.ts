@@ -1,0 +1,85 @@
+// The editor's look. It lives in a shadow root, where the page's style sheet does not reach but its tokens do.
+
+import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
+import type { Extension } from "@codemirror/state";
+import { EditorView } from "@codemirror/view";
+import { tags } from "@lezer/highlight";
+
+const syntax = HighlightStyle.define([
+  { tag: tags.keyword, color: "var(--code-keyword)" },
+  { tag: [tags.string, tags.special(tags.string)], color: "var(--code-string)" },
+  { tag: [tags.number, tags.bool, tags.null], color: "var(--code-number)" },
+  { tag: tags.comment, color: "var(--code-comment)" },
+  {
+    tag: [tags.function(tags.variableName), tags.function(tags.propertyName), tags.definition(tags.className)],
+    color: "var(--code-call)",
+  },
+]);
+
+const layout = EditorView.theme({
+  "&": { height: "100%", fontSize: "var(--code-size)" },
+  "&.cm-focused": { outline: "none" },
+  ".cm-scroller": { fontFamily: "var(--mono)", lineHeight: "1.6", fontVariantLigatures: "none" },
+  ".cm-content": { padding: "0.75rem 0" },
+  ".cm-line": { padding: "0 0.75rem 0 0.5rem" },
+  ".cm-gutters": { background: "var(--surface)", color: "var(--text-faint)", border: "none" },
+  ".cm-lineNumbers .cm-gutterElement": { padding: "0 0.5rem 0 0.9rem" },
+  ".cm-activeLineGutter": { background: "none" },
+  "&.cm-focused .cm-activeLineGutter": { color: "var(--text)" },
+  ".cm-cursor": { borderLeft: "2px solid var(--accent)" },
+  ".cm-selectionBackground, &.cm-focused > .cm-scroller > .cm-selectionLayer .cm-selectionBackground": {
+    background: "var(--selection)",
+  },
+  "&.cm-focused .cm-matchingBracket": { background: "var(--selection)" },
+
+  ".error-line": { background: "color-mix(in srgb, var(--error) 12%, transparent)" },
+  ".error-message": {
+    padding: "0.3rem 0.75rem",
+    borderLeft: "3px solid var(--error)",
+    background: "var(--error-wash)",
+    color: "var(--error)",
+    font: "500 0.875rem/1.4 var(--sans)",
+  },
+
+  ".toggle": {
+    display: "inline-flex",
+    alignItems: "center",
+    margin: "-0.1em 0 0.1em 1.25em",
+    padding: "2px",
+    border: "1px solid var(--border-strong)",
+    borderRadius: "0.6em",
+    background: "var(--surface-sunk)",
+    fontSize: "0.92em",
+    whiteSpace: "nowrap",
+    userSelect: "none",
+  },
+  ".toggle > span:empty": { display: "none" },
+  ".toggle > span": {
+    maxWidth: "10em",
+    padding: "0 0.5em",
+    overflow: "hidden",
+    textOverflow: "ellipsis",
+    color: "var(--text-soft)",
+  },
+  ".toggle button": {
+    minHeight: "var(--toggle-height)",
+    padding: "0 0.6em",
+    border: "none",
+    borderRadius: "0.4em",
+    background: "none",
+    color: "var(--text)",
+    font: "inherit",
+    cursor: "pointer",
+  },
+  ".toggle button:enabled:hover": { background: "var(--selection)" },
+  ".toggle button:focus-visible": { outline: "2px solid var(--accent)", outlineOffset: "2px" },
+  ".toggle button:disabled": { opacity: "0.45", cursor: "not-allowed" },
+  ".toggle button[aria-pressed=true], .toggle button[aria-pressed=true]:enabled:hover": {
+    background: "var(--pressed, var(--accent))",
+    color: "var(--on-accent)",
+    fontWeight: "600",
+  },
+  ".toggle .tensor": { "--pressed": "var(--warning)" },
+});
+
+export const theme: Extension = [syntaxHighlighting(syntax), layout];

@@ -1,0 +1,33 @@
+// The messages between the page, the engine's worker and the relay.
+//
+//   page --Boot, Request--> worker --each event--> relay --Batch--> page
+
+/** The first message to the engine's worker. */
+export interface Boot {
+  module: WebAssembly.Module;
+  /** The address of wasm-bindgen's JavaScript for the module. */
+  bindings: string;
+  relay: MessagePort;
+}
+
+export interface Request {
+  run: number;
+  source: string;
+  /** A `trace::Settings`, as JSON. */
+  settings: string;
+}
+
+/** From the worker to the relay: a run's number to open it, then each `trace::Event` as JSON, then its `End`. */
+export type Report = number | string | End;
+
+export interface End {
+  /** Why the engine trapped, if it did. It can't be used again. */
+  crash?: string;
+}
+
+export interface Batch {
+  run: number;
+  /** A JSON array of `trace::Event`. */
+  events: string;
+  end?: End;
+}
