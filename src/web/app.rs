@@ -69,7 +69,6 @@ pub struct App {
     // Worked out from `playback` when it changes, and not each time the pointer moves.
     plot: Option<Rc<Plot>>,
     transcript: Rc<Transcript>,
-    failure: Option<Failure>,
     _history: EventListener,
 }
 
@@ -101,7 +100,6 @@ impl Component for App {
             device: 0,
             plot: None,
             transcript: Rc::default(),
-            failure: None,
             _history: EventListener::new(&window(), "popstate", move |_| history.send_message(Action::Navigated)),
         }
     }
@@ -180,7 +178,7 @@ impl Component for App {
         let settings = &self.workspace.document.settings;
         let (scene, progress) = (self.playback.scene(), self.playback.progress());
         let running = self.playback.is_running();
-        let verdict = Verdict::new(scene, self.device, self.failure.as_ref(), &progress.phase);
+        let verdict = Verdict::new(scene, self.device, self.playback.failure(), &progress.phase);
         let reading = scene.and_then(|scene| Reading::new(scene, self.hovered.or(self.selected), self.device));
         html! {
             <>
@@ -201,7 +199,7 @@ impl Component for App {
                     </div>
                     <ConsolePanel
                         transcript={&self.transcript}
-                        traceback={self.failure.as_ref().map(|failure| failure.traceback.clone())}
+                        traceback={self.playback.failure().map(|failure| failure.traceback.clone())}
                         settings={settings.clone()}
                         {act}
                     />
@@ -221,7 +219,6 @@ impl App {
         // Another script is no comparison.
         self.playback = Playback::default();
         (self.hovered, self.selected, self.device, self.unsaved) = (None, None, 0, false);
-        self.transcript = Rc::default();
         self.run();
     }
 
@@ -264,12 +261,20 @@ impl App {
         let Ok(events) = serde_json::from_str::<Vec<Event>>(json) else {
             return self.interrupt(Phase::Crashed("The page and its engine are of different versions. Reload.".into()));
         };
+        // Offsets and lines count in the text that ran, so they are of no use once it has been edited.
+        let editor = self.editor.as_ref().filter(|_| self.rerun.is_none());
         for event in events {
-            // Offsets count in the text that ran, so they are of no use once it has been edited.
-            if let (Some(found), None, Some(editor)) = (self.playback.apply(event), &self.rerun, &self.editor) {
+            if let (Some(found), Some(editor)) = (self.playback.apply(event), editor) {
                 let json = serde_json::to_string(&found.toggles).expect("toggles are plain data");
                 editor.show_toggles(&json, found.complete);
             }
+        }
+        match (editor, self.playback.failure()) {
+            (Some(editor), Some(Failure { kind, message, line, .. })) => {
+                editor.show_error(*line, &format!("{kind}: {message}"));
+            }
+            (Some(editor), None) => editor.show_error(None, ""),
+            (None, _) => {}
         }
         self.refresh();
     }
@@ -280,19 +285,6 @@ impl App {
             self.device = self.device.min(last.memory.devices.len().saturating_sub(1));
         }
         self.plot = scene.map(|scene| Rc::new(Plot::new(scene, self.device)));
-        if let Some(transcript) = self.playback.transcript() {
-            self.transcript = Rc::new(transcript);
-        }
-
-        let failure = self.playback.failure();
-        if failure != self.failure.as_ref()
-            && let (None, Some(editor)) = (&self.rerun, &self.editor)
-        {
-            match failure {
-                Some(Failure { kind, message, line, .. }) => editor.show_error(*line, &format!("{kind}: {message}")),
-                None => editor.show_error(None, ""),
-            }
-        }
-        self.failure = failure.cloned();
+        self.transcript = Rc::new(self.playback.transcript());
     }
 }

@@ -60,7 +60,7 @@ pub fn StatusLine(Props { progress, run, download, compute }: &Props) -> Html {
                 <progress aria-label="Progress" value={fraction.map(|fraction| fraction.to_string())} />
                 if let Some(steps) = steps { <span>{ steps }</span> }
             }
-            if *download >= 1.0 { <span>{ format!("{seconds:.1} s") }</span> }
+            if *download >= 1.0 { <span>{ format!("{:.*} s", if running { 1 } else { 2 }, seconds) }</span> }
             if let Some(warning) = warning { <span class="warning">{ warning }</span> }
             <span class="backend">{ backend(progress) }</span>
         </footer>

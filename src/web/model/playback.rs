@@ -30,6 +30,8 @@ pub struct FoundToggles {
 #[derive(Default)]
 pub struct Playback {
     run: Run,
+    /// A new run has yet to send anything. `run` is the last one, which stays on screen so that nothing flickers.
+    starting: bool,
     /// The last chart worth keeping, and the one before it that differed.
     good: Option<Recording>,
     ghost: Option<Recording>,
@@ -72,7 +74,7 @@ pub struct Scene<'a> {
 }
 
 /// How a run stands, for the status line.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Progress {
     pub phase: Phase,
     pub backend: Option<Backend>,
@@ -85,16 +87,23 @@ pub struct Progress {
 
 impl Playback {
     pub fn start(&mut self) {
-        self.run = Run::default();
+        self.starting = true;
+    }
+
+    fn current_run(&mut self) -> &mut Run {
+        if mem::take(&mut self.starting) {
+            self.run = Run::default();
+        }
+        &mut self.run
     }
 
     pub fn is_running(&self) -> bool {
-        self.run.phase == Phase::Running
+        self.starting || self.run.phase == Phase::Running
     }
 
     /// Ends the run early. What it drew so far is kept.
     pub fn interrupt(&mut self, phase: Phase) {
-        self.run.phase = phase;
+        self.current_run().phase = phase;
         if !self.run.charted
             && let Some(pass) = self.run.pass.as_mut().filter(|pass| pass.recording.span() > 0)
         {
@@ -108,7 +117,7 @@ impl Playback {
     }
 
     pub fn apply(&mut self, event: Event) -> Option<FoundToggles> {
-        let run = &mut self.run;
+        let run = self.current_run();
         match event {
             Event::Started(backend) => {
                 let (recording, console, toggles) = Default::default();
@@ -164,26 +173,29 @@ impl Playback {
             return Some(Scene { memory: live, losses: live, ghost: self.good.as_ref(), growing: true, stale: false });
         }
         let good = self.good.as_ref()?;
-        let stale = !self.run.charted && (!self.is_running() || self.run.finished.is_some());
+        let stale = !self.run.charted && (self.run.phase != Phase::Running || self.run.finished.is_some());
         Some(Scene { memory: good, losses: live.unwrap_or(good), ghost: self.ghost.as_ref(), growing: false, stale })
     }
 
     /// The error that ended the script. One that may come of an uncomputed value waits for the pass that computes it.
     pub fn failure(&self) -> Option<&Failure> {
-        let finished = self.run.finished.as_ref().filter(|pass| !(pass.provisional && self.is_running()))?;
+        let finished =
+            self.run.finished.as_ref().filter(|pass| !(pass.provisional && self.run.phase == Phase::Running))?;
         finished.outcome.failure.as_ref()
     }
 
-    /// `None` until the run has started, so that the last run's output can stay up.
-    pub fn transcript(&self) -> Option<Transcript> {
+    pub fn transcript(&self) -> Transcript {
         let finished = self.run.finished.as_ref().map(|pass| &pass.console);
         match &self.run.pass {
-            Some(pass) => Some(pass.console.transcript(finished)),
-            None => finished.map(|console| console.transcript(None)),
+            Some(pass) => pass.console.transcript(finished),
+            None => finished.map(|console| console.transcript(None)).unwrap_or_default(),
         }
     }
 
     pub fn progress(&self) -> Progress {
+        if self.starting {
+            return Progress::default();
+        }
         let Run { phase, pass, finished, charted, values_skipped } = &self.run;
         let backend = pass.as_ref().map(|pass| &pass.backend).or(finished.as_ref().map(|pass| &pass.backend));
         Progress {

@@ -59,10 +59,10 @@ fn the_values_pass_fills_in_without_blanking() {
     assert_eq!(drawn(&playback), (vec![1, 2], vec![]));
     assert_eq!(playback.scene().unwrap().losses.at(0).unwrap().loss, Some(0.5));
     let runs = [(Tone::Printed(Stream::Stdout), "a 0.5\n".into()), (Tone::Pending, "b ?\n".into())];
-    assert_eq!(playback.transcript().unwrap().runs, runs);
+    assert_eq!(playback.transcript().runs, runs);
 
     feed(&mut playback, [Event::ValuesSkipped("too big".into()), Event::Done]);
-    assert_eq!(playback.transcript().unwrap().runs, [(Tone::Printed(Stream::Stdout), "a ?\nb ?\n".into())]);
+    assert_eq!(playback.transcript().runs, [(Tone::Printed(Stream::Stdout), "a ?\nb ?\n".into())]);
     assert_eq!(playback.progress().backend, Some(Backend::Shapes));
 }
 
