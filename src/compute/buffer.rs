@@ -4,7 +4,7 @@ use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::rc::Rc;
 
 use super::Error;
-use super::gpu::Resident;
+use super::gpu::{Bounds, Gpu, Resident};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Elem {
@@ -85,6 +85,8 @@ struct Copies {
     len: u64,
     host: RefCell<Option<Values>>,
     device: RefCell<Option<Resident>>,
+    /// Always known while the only copy is on the GPU.
+    bounds: Cell<Option<Bounds>>,
 }
 
 impl Drop for Copies {
@@ -111,7 +113,13 @@ impl Buffer {
     /// Takes no real memory until it is used.
     pub fn zeroed(elem: Elem, len: u64) -> Buffer {
         LIVE_BYTES.set(LIVE_BYTES.get() + elem.bytes(len));
-        Buffer(Rc::new(Copies { elem, len, host: RefCell::new(None), device: RefCell::new(None) }))
+        Buffer(Rc::new(Copies {
+            elem,
+            len,
+            host: RefCell::new(None),
+            device: RefCell::new(None),
+            bounds: Cell::new(None),
+        }))
     }
 
     pub fn elem(&self) -> Elem {
@@ -138,6 +146,7 @@ impl Buffer {
                 resident.download(&mut values)?;
             }
             self.0.host.replace(Some(values));
+            self.0.bounds.set(None);
         }
         Ok(())
     }
@@ -149,7 +158,48 @@ impl Buffer {
         }
         self.fetch()?;
         self.0.device.take();
+        self.0.bounds.set(None);
         Ok(())
+    }
+
+    pub(super) fn is_on_device(&self) -> bool {
+        self.0.device.borrow().is_some()
+    }
+
+    /// Makes sure that there is a copy on this GPU. If it is about to be `overwritten`, it may hold anything.
+    pub(super) fn send(&self, gpu: &Gpu, overwritten: bool) -> Result<(), Error> {
+        match self.0.device.borrow().as_ref().map(|resident| resident.is_on(gpu)) {
+            Some(true) => return Ok(()),
+            Some(false) if !overwritten => self.fetch()?,
+            _ => {}
+        }
+        let resident = match &*self.0.host.borrow() {
+            _ if overwritten => Resident::uninitialised(gpu, self.len()),
+            Some(values) => Resident::uploaded(gpu, values),
+            None => Resident::zeroed(gpu, self.len()),
+        };
+        self.0.device.replace(Some(resident));
+        Ok(())
+    }
+
+    /// Makes the GPU's copy the only one, for a shader that leaves all its values within `bounds`.
+    pub(super) fn claim_for_device(&self, bounds: Bounds) {
+        self.0.host.take();
+        self.0.bounds.set(Some(bounds));
+    }
+
+    pub(super) fn bounds(&self) -> Bounds {
+        if self.elem().is_float() {
+            return Bounds::ANY;
+        }
+        let bounds =
+            self.0.bounds.get().unwrap_or_else(|| self.0.host.borrow().as_ref().map_or(Bounds::ZERO, Bounds::of));
+        self.0.bounds.set(Some(bounds));
+        bounds
+    }
+
+    pub(super) fn resident(&self) -> Ref<'_, Resident> {
+        Ref::map(self.0.device.borrow(), |device| device.as_ref().expect("the buffer was sent"))
     }
 
     pub(super) fn host(&self) -> Ref<'_, Values> {

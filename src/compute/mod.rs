@@ -68,11 +68,13 @@ impl Computer {
     /// Shaders run later, so a failure of the GPU may be reported by a later call.
     pub fn run(&self, kernel: &Kernel, place: Place) -> Result<(), Error> {
         let Some(plan) = Plan::new(kernel)? else { return Ok(()) };
-        if let (Some(gpu), Place::Device) = (&self.gpu, place)
-            && let Some(dispatches) = gpu.run(&plan)?
-        {
-            self.dispatches.set(self.dispatches.get() + dispatches);
-            return Ok(());
+        if let (Some(gpu), Place::Device) = (&self.gpu, place) {
+            let before = gpu.dispatches();
+            let taken = gpu.run(&plan)?;
+            self.dispatches.set(self.dispatches.get() + gpu.dispatches() - before);
+            if taken {
+                return Ok(());
+            }
         }
         cpu::run(&plan, &mut self.registers.borrow_mut())
     }

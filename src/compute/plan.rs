@@ -153,8 +153,8 @@ impl<'a> Plan<'a> {
         Ok(inputs)
     }
 
-    /// The kernel's indices, with tracks for the inputs, then the program's coordinates, then `rest`.
-    pub fn space<'t>(&self, inputs: &'t [View], rest: impl Iterator<Item = Track<'t>> + Clone) -> Space {
+    /// The indices of `shape`, with tracks for the inputs, then the program's coordinates, then `rest`.
+    pub fn space<'t>(&self, shape: &[u64], inputs: &'t [View], rest: impl Iterator<Item = Track<'t>> + Clone) -> Space {
         // The last `dim + 1` of these are the strides of the coordinate along `dim`.
         static UNIT: [u64; 256] = {
             let mut strides = [0; 256];
@@ -163,7 +163,7 @@ impl<'a> Plan<'a> {
         };
         let coordinates = self.program.coordinates.iter();
         let coordinates = coordinates.map(|&dim| Track { offset: 0, strides: &UNIT[255 - usize::from(dim)..] });
-        Space::new(&self.kernel.shape, inputs.iter().map(Track::from).chain(coordinates).chain(rest))
+        Space::new(shape, inputs.iter().map(Track::from).chain(coordinates).chain(rest))
     }
 
     /// The number of the first track of `rest` in [`Plan::space`].

@@ -58,7 +58,7 @@ fn snapshot(buffer: &Buffer, range: Range<u64>) -> Result<Buffer, Error> {
 
 fn map<F: Real>(plan: &Plan, inputs: &[View], registers: &mut Registers) {
     let (outputs, first) = (&plan.kernel.outputs, plan.first_own_track());
-    let strips = Strips::new(plan.space(inputs, outputs.iter().map(Track::from)).following(first));
+    let strips = Strips::new(plan.space(&plan.kernel.shape, inputs, outputs.iter().map(Track::from)).following(first));
     if let Some(input) = plan.copied()
         && strips.patterns[first].is_contiguous()
         && !inputs[input].buffer.is(&outputs[0].buffer)
@@ -88,7 +88,7 @@ fn scatter<F: Real>(plan: &Plan, inputs: &[View], accumulate: bool, registers: &
         }
     }
     let (output, track) = (&plan.kernel.outputs[0], plan.first_own_track());
-    let strips = Strips::new(plan.space(inputs, [output.into()].into_iter()));
+    let strips = Strips::new(plan.space(&plan.kernel.shape, inputs, [output.into()].into_iter()));
     let mut machine = Machine::<F>::new(&plan.program, inputs, &strips, registers);
     strips.each(&mut |bases, len| {
         machine.evaluate(bases, len);

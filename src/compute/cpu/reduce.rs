@@ -44,7 +44,7 @@ fn reduce<F: Real, T: Number>(
         winners = zeros::<i64>(count(kept))?;
     }
     tracks.push(Track { offset: 0, strides: &order });
-    let space = plan.space(inputs, tracks.into_iter());
+    let space = plan.space(&plan.kernel.shape, inputs, tracks.into_iter());
     // Positions are met in row-major order, so that the first of equals wins.
     let strips = Strips::new(match plan.widest_input() {
         Some(input) if !fold.finds_position() => space.following(input),

@@ -1,0 +1,19 @@
+// What every shader starts with. A name that begins with a dollar sign, here and in the other templates, is replaced
+// by generated code.
+
+// The first two vectors are the template's own. Constants, sizes and strides follow.
+@group(0) @binding(0) var<uniform> words: array<vec4<u32>, $vectors>;
+
+struct Invocation {
+    @builtin(workgroup_id) group: vec3<u32>,
+    @builtin(num_workgroups) groups: vec3<u32>,
+}
+
+// A dimension holds only 65,535 workgroups, so they come in rows. The last row may have some to spare.
+fn group_number(invocation: Invocation) -> u32 {
+    return invocation.group.y * invocation.groups.x + invocation.group.x;
+}
+
+fn divide_up(a: u32, b: u32) -> u32 {
+    return (a + b - 1u) / b;
+}

@@ -1,0 +1,3 @@
+//! The integration tests, as modules of one binary, so that the engine is linked once.
+
+mod compute;
