@@ -1,1 +1,121 @@
-fn main(){}
+//! Compiles the Python library to bytecode, so that a run needs no files and parses only the script.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    #[cfg(feature = "engine")]
+    freeze::all();
+}
+
+#[cfg(feature = "engine")]
+mod freeze {
+    use std::hash::{DefaultHasher, Hash, Hasher};
+    use std::path::{Path, PathBuf};
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    use std::{env, fs, thread};
+
+    use rustpython_compiler::{CompileOpts, Mode};
+    use rustpython_compiler_core::frozen::{FrozenCodeObject, FrozenLib, FrozenModule};
+
+    const OURS: &str = "src/python/lib";
+
+    /// The part of the standard library that scripts may import. A package's submodules are named one by one.
+    const STANDARD: &str = "
+        __future__ _ast_unparse _collections_abc _colorize _compat_pickle _opcode_metadata _py_warnings _pydatetime
+        _pydecimal _pylong _strptime _weakrefset abc annotationlib argparse ast base64 bisect calendar codeop
+        collections contextlib contextvars copy csv dataclasses datetime decimal difflib dis encodings
+        encodings.aliases encodings.ascii encodings.cp1252 encodings.latin_1 encodings.raw_unicode_escape
+        encodings.unicode_escape encodings.utf_16 encodings.utf_8 encodings.utf_8_sig enum fnmatch fractions functools
+        genericpath gettext glob hashlib heapq importlib importlib._abc importlib.machinery importlib.util inspect io
+        json json.decoder json.encoder json.scanner keyword linecache locale logging ntpath numbers opcode operator os
+        pathlib pathlib._os pickle posixpath pprint queue random re re._casefix re._compiler re._constants re._parser
+        reprlib shutil stat statistics string struct tempfile textwrap threading timeit token tokenize traceback types
+        typing warnings weakref";
+
+    /// Files of our `_sandbox` package that take the place of the native module of the same name.
+    const REPLACEMENTS: [&str; 4] = ["_random", "errno", "posix", "time"];
+
+    #[derive(Hash)]
+    struct Source {
+        module: String,
+        /// The file's name in tracebacks.
+        label: String,
+        text: String,
+        package: bool,
+        /// 2 leaves out docstrings and assertions.
+        optimize: u8,
+    }
+
+    pub fn all() {
+        println!("cargo::rerun-if-changed={OURS}");
+        let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+        let mut sources: Vec<Source> = STANDARD.split_whitespace().map(standard).collect();
+        ours(Path::new(OURS), &mut sources);
+        sources.sort_by(|a, b| a.module.cmp(&b.module));
+
+        let next = AtomicUsize::new(0);
+        thread::scope(|scope| {
+            for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+                let work = || {
+                    while let Some(source) = sources.get(next.fetch_add(1, Ordering::Relaxed)) {
+                        compile(source, &out);
+                    }
+                };
+                // The compiler recurses, with large frames when it is built without optimization.
+                thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, work).expect("a thread starts");
+            }
+        });
+
+        let compiled: Vec<Vec<u8>> = sources.iter().map(|source| fs::read(cached(source, &out)).unwrap()).collect();
+        let library = FrozenLib::encode(sources.iter().zip(&compiled).map(|(source, bytes)| {
+            (source.module.as_str(), FrozenModule { code: FrozenCodeObject { bytes }, package: source.package })
+        }));
+        fs::write(out.join("library.frozen"), library.bytes).unwrap();
+    }
+
+    fn read(path: &Path) -> String {
+        fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+    }
+
+    fn standard(module: &str) -> Source {
+        let stem = Path::new(rustpython_pylib::LIB_PATH).join(module.replace('.', "/"));
+        let package = stem.is_dir();
+        let text = read(&if package { stem.join("__init__.py") } else { stem.with_extension("py") });
+        Source { module: module.to_owned(), label: format!("<frozen {module}>"), text, package, optimize: 2 }
+    }
+
+    fn ours(folder: &Path, sources: &mut Vec<Source>) {
+        for entry in fs::read_dir(folder).unwrap() {
+            let path = entry.unwrap().path();
+            if path.is_dir() {
+                ours(&path, sources);
+            } else if path.extension().is_some_and(|extension| extension == "py") {
+                let label = path.strip_prefix(OURS).unwrap().to_string_lossy().replace('\\', "/");
+                let package = label.strip_suffix("/__init__.py");
+                let module = package.unwrap_or(label.trim_end_matches(".py")).replace('/', ".");
+                let replaced = module.strip_prefix("_sandbox.").filter(|name| REPLACEMENTS.contains(name));
+                let module = replaced.unwrap_or(&module).to_owned();
+                sources.push(Source { module, package: package.is_some(), label, text: read(&path), optimize: 0 });
+            }
+        }
+    }
+
+    /// Named by a hash of everything that the bytecode depends on. The library's path holds the compiler's version.
+    fn cached(source: &Source, out: &Path) -> PathBuf {
+        let mut hasher = DefaultHasher::new();
+        (source, rustpython_pylib::LIB_PATH).hash(&mut hasher);
+        out.join(format!("{}.{:016x}", source.module, hasher.finish()))
+    }
+
+    fn compile(source: &Source, out: &Path) {
+        let path = cached(source, out);
+        if !path.exists() {
+            let options = CompileOpts { optimize: source.optimize, ..CompileOpts::default() };
+            let code = rustpython_compiler::compile(&source.text, Mode::Exec, &source.label, options)
+                .unwrap_or_else(|error| panic!("{}:{}: {error}", source.label, error.python_location().0));
+            // Renamed into place, so that an interrupted build leaves no half-written entry.
+            let partial = path.with_extension("partial");
+            fs::write(&partial, FrozenCodeObject::encode(&code).bytes).unwrap();
+            fs::rename(partial, path).unwrap();
+        }
+    }
+}

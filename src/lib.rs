@@ -3,6 +3,8 @@
 #[cfg(feature = "engine")]
 pub mod compute;
 pub mod link;
+#[cfg(feature = "engine")]
+pub mod python;
 pub mod trace;
 #[cfg(any(feature = "page", test))]
 pub mod web;

@@ -1,0 +1,58 @@
+//! Reads the running Python stack in place. Making frame objects would be slow, and would keep locals alive.
+
+use std::cell::Cell;
+
+use rustpython_vm::builtins::{PyCode, PyStrInterned};
+use rustpython_vm::frame::{InterpreterFrame, current_thread_iframe};
+
+thread_local! {
+    static SCRIPT_NAME: Cell<Option<&'static PyStrInterned>> = const { Cell::new(None) };
+}
+
+pub(super) fn set_script_name(name: &'static PyStrInterned) {
+    SCRIPT_NAME.set(Some(name));
+}
+
+/// Whether the code is the user's, and not a library's.
+pub fn is_script(code: &PyCode) -> bool {
+    SCRIPT_NAME.get().is_some_and(|name| std::ptr::eq(name, code.source_path()))
+}
+
+/// The first `Some` that `visit` gives, from the innermost frame outwards. `visit` must not run Python.
+fn find<T>(mut visit: impl FnMut(&InterpreterFrame) -> Option<T>) -> Option<T> {
+    let mut next = current_thread_iframe();
+    // SAFETY: the chain links the frames that are executing on this thread, and none can return during the walk.
+    while let Some(frame) = unsafe { next.as_ref() } {
+        if let Some(found) = visit(frame) {
+            return Some(found);
+        }
+        next = frame.previous();
+    }
+    None
+}
+
+/// The line that the innermost frame of the script is on, from 1; or 0 if the script is not running.
+pub fn current_line() -> u32 {
+    find(|frame| {
+        let code = frame.code();
+        // `lasti` is one past the instruction in flight.
+        let instruction = (frame.get_lasti() as usize).saturating_sub(1);
+        code.locations.get(instruction).filter(|_| is_script(code)).map(|(start, _)| start.line.get() as u32)
+    })
+    .unwrap_or(0)
+}
+
+/// Whether any running frame's code passes the test.
+pub fn any(mut test: impl FnMut(&PyCode) -> bool) -> bool {
+    find(|frame| test(frame.code()).then_some(())).is_some()
+}
+
+/// How many frames are running.
+pub fn depth() -> usize {
+    let mut depth = 0;
+    any(|_| {
+        depth += 1;
+        false
+    });
+    depth
+}

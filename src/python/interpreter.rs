@@ -1,0 +1,86 @@
+//! One execution of a script, in an interpreter of its own.
+
+use std::sync::{Mutex, PoisonError};
+
+use ruff_python_ast::{Mod, ModModule};
+use rustpython_vm::builtins::{PyBaseExceptionRef, PyCode};
+use rustpython_vm::compiler::core::SourceFileBuilder;
+use rustpython_vm::compiler::{Mode, codegen};
+use rustpython_vm::{AsObject, PyRef, PyResult, VirtualMachine};
+
+use super::{MAX_SCRIPT_BYTES, Script, console, sandbox, traceback};
+use crate::trace::Failure;
+
+/// RustPython's method cache is shared by the whole process, and its reference counts are not atomic.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+/// Watches an execution from the inside.
+pub trait Observer {
+    /// May add calls to the script's syntax tree, and define what they call.
+    fn instrument(&mut self, module: &mut ModModule, vm: &VirtualMachine) -> PyResult<()>;
+
+    /// The script has ended. Its globals, and the frames of an uncaught exception, are still alive.
+    fn ended(&mut self, vm: &VirtualMachine);
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ending {
+    pub failure: Option<Failure>,
+    pub exit_code: u8,
+}
+
+impl Ending {
+    fn failed(failure: Failure) -> Self {
+        Self { failure: Some(failure), exit_code: 1 }
+    }
+}
+
+/// Runs the script to its end. No Python object survives the call. The traceback of a failure is not in the output.
+pub fn run(script: &Script, args: &[String], output: console::Sink, observer: &mut dyn Observer) -> Ending {
+    if script.text().len() > MAX_SCRIPT_BYTES {
+        let message = format!("the script is larger than {} MiB, the most that memgrad runs", MAX_SCRIPT_BYTES >> 20);
+        let traceback = format!("ValueError: {message}\n");
+        return Ending::failed(Failure { kind: "ValueError".to_owned(), message, line: None, traceback });
+    }
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    console::open(output);
+    let interpreter = sandbox::interpreter(script, args);
+    let ending = interpreter.enter(|vm| {
+        let result = execute(script, observer, vm);
+        observer.ended(vm);
+        result.map_or_else(|exception| ending(exception, script, vm), |()| Ending::default())
+    });
+    interpreter.finalize(None);
+    console::close();
+    ending
+}
+
+fn execute(script: &Script, observer: &mut dyn Observer, vm: &VirtualMachine) -> PyResult<()> {
+    sandbox::install(script, vm)?;
+    let code = compile(script, observer, vm)?;
+    let scope = vm.new_scope_with_main()?;
+    scope.globals.set_item("__file__", vm.new_pyobj(script.name()), vm)?;
+    vm.run_code_obj(code, scope).map(drop)
+}
+
+fn compile(script: &Script, observer: &mut dyn Observer, vm: &VirtualMachine) -> PyResult<PyRef<PyCode>> {
+    let (name, text) = (script.name(), script.text());
+    // Compiling the text as it stands gives Python's own errors and warnings, and bounds the depth of the tree.
+    vm.compile(text, Mode::Exec, name).map_err(|error| error.into_pyexception(vm, Some(text)))?;
+    let parsed = ruff_python_parser::parse_module(text).map_err(|error| vm.new_value_error(error.to_string()))?;
+    let mut module = parsed.into_syntax();
+    observer.instrument(&mut module, vm)?;
+    let file = SourceFileBuilder::new(name, text).finish();
+    let code = codegen::compile::compile_top(Mod::Module(module), file, Mode::Exec, vm.compile_opts())
+        .map_err(|error| vm.new_syntax_error(&error.into(), Some(text)))?;
+    Ok(PyCode::new_ref_from_bytecode(vm, code))
+}
+
+fn ending(exception: PyBaseExceptionRef, script: &Script, vm: &VirtualMachine) -> Ending {
+    if exception.fast_isinstance(vm.ctx.exceptions.system_exit) {
+        // A process's status is the low byte.
+        Ending { failure: None, exit_code: vm.handle_exit_exception(exception) as u8 }
+    } else {
+        Ending::failed(traceback::failure(&exception, script, vm))
+    }
+}

@@ -1,0 +1,15 @@
+//! The sandboxed Python interpreter, and the `torch` that scripts import.
+
+pub mod collector;
+mod console;
+pub mod frames;
+mod interpreter;
+mod iterators;
+mod sandbox;
+mod script;
+mod traceback;
+
+pub use console::MAX_OUTPUT_BYTES;
+pub use interpreter::{Ending, Observer, run};
+pub use sandbox::environment_variable;
+pub use script::{MAX_SCRIPT_BYTES, Script};

@@ -1,0 +1,75 @@
+//! Builds an interpreter that reaches nothing of the host. `lib/_sandbox/` is the Python half.
+
+use rustpython_vm::builtins::{PyBytes, PyStrRef};
+use rustpython_vm::common::rc::PyRc;
+use rustpython_vm::frozen::FrozenLib;
+use rustpython_vm::vm::Paths;
+use rustpython_vm::{AsObject, Interpreter, PyResult, Settings, VirtualMachine};
+
+use super::{Script, collector, console, frames, iterators};
+use crate::trace::Stream;
+
+const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.frozen"));
+
+/// The native modules of RustPython that scripts may import. They only compute.
+const NATIVE: &str = "
+    _abc _ast _bisect _blake2 _codecs _collections _contextvars _csv _functools _hashlib _heapq _imp _io _json _opcode
+    _operator _random _sre _statistics _string _struct _suggestions _tokenize _types
+    _typing _warnings _weakref array atexit binascii cmath gc itertools marshal math unicodedata";
+
+pub fn interpreter(script: &Script, args: &[String]) -> Interpreter {
+    let mut settings = Settings::default();
+    settings.argv = [script.name().to_owned()].into_iter().chain(args.iter().cloned()).collect();
+    settings.hash_seed = Some(0);
+    settings.utf8_mode = 1;
+    settings.install_signal_handlers = false;
+    settings.import_site = false;
+    settings.write_bytecode = false;
+
+    let builder = Interpreter::builder(settings);
+    let standard = rustpython_stdlib::stdlib_module_defs(&builder.ctx);
+    let ours = [iterators::module_def(&builder.ctx)];
+    builder
+        .add_native_modules(&standard)
+        .add_frozen_modules(FrozenLib::from_ref(&LIBRARY).decode())
+        .init_hook(move |vm| {
+            let state = PyRc::get_mut(&mut vm.state).expect("nothing shares the state before initialization");
+            state.gc.disable();
+            state.config.paths = Paths { module_search_paths: vec![String::new()], ..Paths::default() };
+            state.module_defs.retain(|name, _| NATIVE.split_whitespace().any(|allowed| allowed == *name));
+            // Our `_random` wraps this one, which would seed itself from the host.
+            let twister = state.module_defs.remove("_random").expect("the standard library has _random");
+            state.module_defs.insert("_twister", twister);
+            state.module_defs.extend(ours.map(|module| (module.name.as_str(), module)));
+        })
+        .build()
+}
+
+/// Finishes what [`interpreter`] began, from inside it.
+pub fn install(script: &Script, vm: &VirtualMachine) -> PyResult<()> {
+    frames::set_script_name(vm.ctx.intern_str(script.name()));
+    collector::install(vm)?;
+    let iterators = rustpython_vm::import::import_builtin(vm, "_iterators")?;
+    for name in ["enumerate", "sum", "zip"] {
+        vm.builtins.set_attr(name, iterators.get_attr(name, vm)?, vm)?;
+    }
+    let writer = |stream| {
+        vm.new_function("write", move |text: PyStrRef| {
+            console::write(stream, &text.to_string_lossy());
+            text.char_len()
+        })
+    };
+    let flush = vm.new_function("flush", console::flush);
+    let arguments = (script.text().to_owned(), writer(Stream::Stdout), writer(Stream::Stderr), flush);
+    rustpython_vm::import::import_frozen(vm, "_sandbox.boot")?.get_attr("install", vm)?.call(arguments, vm).map(drop)
+}
+
+/// `os.environ.get(name)` in the running script. It imports nothing: without `os`, nothing has been set.
+pub fn environment_variable(name: &str) -> Option<String> {
+    rustpython_vm::vm::thread::try_with_current_vm(|vm| {
+        let posix = vm.sys_module.get_attr("modules", vm).ok()?.get_item("posix", vm).ok()?;
+        let key = vm.ctx.new_bytes(name.into());
+        let value = posix.get_attr("environ", vm).ok()?.get_item(key.as_object(), vm).ok()?;
+        Some(String::from_utf8_lossy(value.downcast_ref::<PyBytes>()?.as_bytes()).into_owned())
+    })?
+}
