@@ -78,7 +78,7 @@ fn to_int(x: f32) -> i32 {
 fn round_off(x: f32, dropped: u32) -> f32 {
     let bits = bitcast<u32>(x);
     let bias = (1u << (dropped - 1u)) - 1u + ((bits >> dropped) & 1u);
-    return from_bits((bits + bias) >> dropped << dropped);
+    return from_bits(((bits + bias) >> dropped) << dropped);
 }
 
 fn round_bfloat(x: f32) -> f32 {

@@ -16,24 +16,48 @@ struct Lines {
     k_stride: u32,
 }
 
-// One part of one product of the batch.
+// One tile of one part of one product of the batch.
 struct Product {
     exists: bool,
     rows: Lines,
     columns: Lines,
+    corner: vec2<u32>,
     depth: u32,
     start: u32,
+    strides: vec2<u32>,
+    accumulate: bool,
 }
 
-fn product(number: u32) -> Product {
-    let size = words[0]; // batch, m, n, k
-    let parts = words[1].x;
-    let batch = number / parts;
-    let k = min(number % parts * words[1].y, size.w);
-    // words[2], words[3] and words[4] are the offsets and strides of A, B and C.
-    let rows = Lines(words[2].x + batch * words[2].y + k * words[2].w, size.y, words[2].z, words[2].w);
-    let columns = Lines(words[3].x + batch * words[3].y + k * words[3].z, size.z, words[3].w, words[3].z);
-    return Product(batch < size.x, rows, columns, min(words[1].y, size.w - k), words[4].x + number * words[4].y);
+// Rows of workgroups have no depth, so this is zero, but no compiler knows it. If Mesa's software adapter saw which
+// uniforms steer the loops, it would inline them and compile the shader again for every dispatch.
+fn word(invocation: Invocation, index: u32) -> vec4<u32> {
+    return words[index + invocation.group.z];
+}
+
+// Tiles of C are numbered by batch, part, row and column.
+fn product(invocation: Invocation, tile: u32, side: u32) -> Product {
+    let size = word(invocation, 0u); // batch, m, n, k
+    let cut = word(invocation, 1u); // parts, a part's length, whether to accumulate
+    // The offset and the three strides of each matrix.
+    let in_a = word(invocation, 2u);
+    let in_b = word(invocation, 3u);
+    let in_c = word(invocation, 4u);
+
+    let down = divide_up(size.y, side);
+    let across = divide_up(size.z, side);
+    let number = tile / (down * across);
+    let batch = number / cut.x;
+    let k = min(number % cut.x * cut.y, size.w);
+    return Product(
+        batch < size.x,
+        Lines(in_a.x + batch * in_a.y + k * in_a.w, size.y, in_a.z, in_a.w),
+        Lines(in_b.x + batch * in_b.y + k * in_b.z, size.z, in_b.w, in_b.z),
+        vec2(tile / across % down, tile % across) * side,
+        min(cut.y, size.w - k),
+        in_c.x + number * in_c.y,
+        in_c.zw,
+        cut.z != 0u,
+    );
 }
 
 // Where four lines start. Past the edge the last one repeats, and its results are never stored.
@@ -60,8 +84,8 @@ fn store(product: Product, row: u32, column: u32, block: mat4x4<f32>) {
     for (var i = row; i < min(row + 4u, product.rows.count); i++) {
         var values = rows[0];
         for (var j = column; j < min(column + 4u, product.columns.count); j++) {
-            let at = product.start + i * words[4].z + j * words[4].w;
-            if words[1].z != 0u {
+            let at = product.start + i * product.strides.x + j * product.strides.y;
+            if product.accumulate {
                 values.x += c[at];
             }
             c[at] = values.x;

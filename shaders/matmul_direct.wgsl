@@ -5,15 +5,12 @@ const SIDE = 4u * QUADS;
 
 @compute @workgroup_size(THREADS)
 fn main(invocation: Invocation, @builtin(local_invocation_index) thread: u32) {
-    let number = group_number(invocation) * THREADS + thread;
-    let down = divide_up(words[0].y, SIDE);
-    let across = divide_up(words[0].z, SIDE);
-    let job = product(number / (down * across));
+    let job = product(invocation, group_number(invocation) * THREADS + thread, SIDE);
     if !job.exists {
         return;
     }
-    let row = number / across % down * SIDE;
-    let column = number % across * SIDE;
+    let row = job.corner.x;
+    let column = job.corner.y;
     let top = quad(job.rows, row);
     let bottom = quad(job.rows, row + 4u);
     let left = quad(job.columns, column);

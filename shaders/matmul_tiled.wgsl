@@ -18,15 +18,12 @@ fn share(lines: Lines, thread: u32) -> vec2<u32> {
 
 @compute @workgroup_size(256)
 fn main(invocation: Invocation, @builtin(local_invocation_index) thread: u32) {
-    let number = group_number(invocation);
-    let down = divide_up(words[0].y, SIDE);
-    let across = divide_up(words[0].z, SIDE);
-    let job = product(number / (down * across));
+    let job = product(invocation, group_number(invocation), SIDE);
     if !job.exists {
         return;
     }
-    let row = number / across % down * SIDE;
-    let column = number % across * SIDE;
+    let row = job.corner.x;
+    let column = job.corner.y;
     let a_share = share(job.rows, thread);
     let b_share = share(job.columns, thread);
     let a_lines = quad(job.rows, row + 4u * a_share.x);

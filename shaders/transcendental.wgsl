@@ -26,9 +26,9 @@ fn float_expm1(x: f32) -> f32 {
 
 // ln(1 + t) = 2 atanh(t / (2 + t)), for 1 + t between the square roots of a half and of two.
 fn log1p_series(t: f32) -> f32 {
-    let s = t / (2.0 + t);
-    let z = s * s;
-    return 2.0 * s * (1.0 + z * (1.0 / 3.0 + z * (1.0 / 5.0 + z * (1.0 / 7.0 + z * (1.0 / 9.0)))));
+    let twice = t / (1.0 + 0.5 * t);
+    let z = 0.25 * twice * twice;
+    return twice * (1.0 + z * (1.0 / 3.0 + z * (1.0 / 5.0 + z * (1.0 / 7.0 + z * (1.0 / 9.0)))));
 }
 
 fn float_log(x: f32) -> f32 {
@@ -79,7 +79,7 @@ fn float_atan(x: f32) -> f32 {
 fn turns_per_radian(place: u32) -> u32 {
     var digits = array(0u, 0x28be60dbu, 0x9391054au, 0x7f09d5f4u, 0x7d4d3770u, 0x36d8a566u, 0x4f10e410u);
     let shift = place % 32u;
-    return (digits[place / 32u] << shift) | (digits[place / 32u + 1u] >> 1u >> (31u - shift));
+    return (digits[place / 32u] << shift) | ((digits[place / 32u + 1u] >> 1u) >> (31u - shift));
 }
 
 // sin(|x| + quarters pi/2). The fraction of a turn is found in 64-bit fixed point, which is right for any size of x.

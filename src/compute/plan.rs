@@ -55,7 +55,7 @@ impl<'a> Plan<'a> {
             check(view, &plan.input_shape(index), plan.loads(index))?;
         }
         for view in &kernel.outputs {
-            check(view, &written, !matches!(kernel.work, Work::Scatter { .. }))?;
+            check(view, written, !matches!(kernel.work, Work::Scatter { .. }))?;
         }
         if let Work::MatMul { .. } = kernel.work {
             require(is_injective(&written[1..], &kernel.outputs[0].strides[1..]), "a product overlaps itself")?;

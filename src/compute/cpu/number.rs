@@ -1,7 +1,8 @@
 //! The element types, and what each operation means on one element.
 //!
-//! Transcendental functions come from `libm`, so that they give the same bits natively and in the browser.
+//! Transcendental functions come from `libm` or plain arithmetic, so they have the same bits on every platform.
 
+use std::f64::consts::{LN_2, LOG2_E};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::compute::Values;
@@ -88,7 +89,8 @@ number!(u8 U8, MIN MAX, wrapping_add wrapping_mul, from_i64, i64);
 macro_rules! real {
     ($($name:ident($($other:ident)?) $single:path, $double:path;)*) => {
         pub trait Real:
-            Number + Neg<Output = Self> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+            Number + Neg<Output = Self> + Add<Output = Self> + Sub<Output = Self>
+            + Mul<Output = Self> + Div<Output = Self>
         {
             $(fn $name(self $(, $other: Self)?) -> Self;)*
         }
@@ -114,18 +116,53 @@ real! {
     floor() f32::floor, f64::floor;
     round() f32::round_ties_even, f64::round_ties_even;
     sqrt() f32::sqrt, f64::sqrt;
-    exp() libm::expf, libm::exp;
-    expm1() libm::expm1f, libm::expm1;
+    exp() exp_single, libm::exp;
+    expm1() expm1_single, libm::expm1;
     log() libm::logf, libm::log;
     log1p() libm::log1pf, libm::log1p;
     sin() libm::sinf, libm::sin;
     cos() libm::cosf, libm::cos;
     atan() libm::atanf, libm::atan;
-    tanh() libm::tanhf, libm::tanh;
+    tanh() tanh_single, libm::tanh;
     erf() libm::erff, libm::erf;
     pow(other) libm::powf, libm::pow;
     fmod(other) libm::fmodf, libm::fmod;
     copysign(other) f32::copysign, f64::copysign;
+}
+
+/// `(2^n, e^r - 1)`, where `e^x = 2^n e^r`. Softmax and activations spend their time here, and `libm`'s branches
+/// would keep the loop from being vectorised. Working in doubles leaves only the final rounding to a single.
+#[inline(always)]
+fn split_exp(x: f32) -> (f64, f64) {
+    // Adding this rounds to a whole number, and leaves that number plus the exponent's bias in the lowest bits.
+    const ROUNDER: f64 = (3u64 << 51) as f64 + 1023.0;
+    let x = f64::from(x.clamp(-110.0, 110.0));
+    let rounded = x * LOG2_E + ROUNDER;
+    let r = x - (rounded - ROUNDER) * LN_2;
+    let square = r * r;
+    let low = (1.0 / 2.0 + r * (1.0 / 6.0)) + square * (1.0 / 24.0 + r * (1.0 / 120.0));
+    let high = (1.0 / 720.0 + r * (1.0 / 5040.0)) + square * (1.0 / 40320.0 + r * (1.0 / 362880.0));
+    (f64::from_bits(rounded.to_bits() << 52), r + square * (low + square * square * high))
+}
+
+#[inline(always)]
+fn exp_single(x: f32) -> f32 {
+    let (power, series) = split_exp(x);
+    (power * series + power) as f32
+}
+
+#[inline(always)]
+fn expm1_single(x: f32) -> f32 {
+    let (power, series) = split_exp(x);
+    ((power * series + (power - 1.0)) as f32).copysign(x)
+}
+
+/// `tanh x = (e^2x - 1) / (e^2x + 1)`.
+#[inline(always)]
+fn tanh_single(x: f32) -> f32 {
+    let (power, series) = split_exp(2.0 * x);
+    let above = power * series + (power - 1.0);
+    ((above / (above + 2.0)) as f32).copysign(x)
 }
 
 /// Python's `divmod`. The quotient comes from the exact remainder, since `floor(a / b)` can be one too high.

@@ -214,7 +214,7 @@ impl Queue {
         let poll = || self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
         // wgpu panics if the device is lost during the wait.
         match std::panic::catch_unwind(std::panic::AssertUnwindSafe(poll)) {
-            Ok(Ok(_)) => self.check(),
+            Ok(Ok(_) | Err(wgpu::PollError::CantWait)) => self.check(),
             _ => Err(self.fail(Error::DeviceLost("it stopped answering".into()))),
         }
     }

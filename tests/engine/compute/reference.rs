@@ -241,8 +241,8 @@ impl Case {
             Tree::Input(input) => self.read(*input, index),
             Tree::InputAt(input, distance) => {
                 let (elem, values) = &self.buffers[self.inputs[*input].buffer];
-                let at = self.inputs[*input].at(index).checked_add_signed(of(distance).int() as isize);
-                at.and_then(|at| values.get(at).copied()).unwrap_or(Int(0).cast(*elem))
+                let at = usize::try_from(of(distance).int().saturating_add(self.inputs[*input].at(index) as i64));
+                at.ok().and_then(|at| values.get(at).copied()).unwrap_or(Int(0).cast(*elem))
             }
             Tree::Coordinate(dim) => Int(index[*dim] as i64),
             Tree::Constant(value @ Float(_)) => value.cast(real),
