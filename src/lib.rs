@@ -1,10 +1,16 @@
 //! memgrad runs a PyTorch script against a model of CUDA memory. `docs/architecture.md` is the map.
 
 #[cfg(feature = "engine")]
+pub mod autograd;
+#[cfg(feature = "engine")]
 pub mod compute;
 pub mod link;
 #[cfg(feature = "engine")]
+pub mod memory;
+#[cfg(feature = "engine")]
 pub mod python;
+#[cfg(feature = "engine")]
+pub mod tensor;
 pub mod trace;
 #[cfg(any(feature = "page", test))]
 pub mod web;

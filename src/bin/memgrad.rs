@@ -28,7 +28,9 @@ impl python::Observer for Unobserved {
         Ok(())
     }
 
-    fn ended(&mut self, _: &rustpython_vm::VirtualMachine) {}
+    fn ended(&mut self, _: &rustpython_vm::VirtualMachine) {
+        python::torch::reset();
+    }
 }
 
 fn main() -> ExitCode {
@@ -41,6 +43,15 @@ fn main() -> ExitCode {
             Stream::Stderr => std::io::stderr().write_all(text.as_bytes()),
         };
     };
+    memgrad::tensor::session::start(memgrad::tensor::session::Options {
+        settings: memgrad::trace::Settings { gpu: memgrad::trace::GpuModel::H100, ..Default::default() },
+        computer: Some(memgrad::compute::Computer::cpu()),
+        plan: Default::default(),
+        budget: 1 << 32,
+        line: python::frames::current_line,
+        environment: python::environment_variable,
+        emit: Box::new(drop),
+    });
     let ending = python::run(&script, &args, Box::new(print), &mut Unobserved);
     if let Some(failure) = ending.failure {
         eprint!("{}", failure.traceback);

@@ -112,6 +112,11 @@ fn push(instruction: Instruction) -> Expr {
     })
 }
 
+/// The instruction behind a value of the formula being recorded.
+pub(super) fn instruction(value: Expr) -> Instruction {
+    TAPE.with_borrow(|tape| tape[usize::from(value.0)])
+}
+
 pub fn input(index: usize) -> Expr {
     push(Instruction::Load(index as u8))
 }

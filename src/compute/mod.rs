@@ -4,6 +4,7 @@
 
 mod buffer;
 mod cpu;
+mod derivative;
 mod formula;
 mod gpu;
 mod kernel;

@@ -7,6 +7,7 @@ mod interpreter;
 mod iterators;
 mod sandbox;
 mod script;
+pub mod torch;
 mod traceback;
 
 pub use console::MAX_OUTPUT_BYTES;

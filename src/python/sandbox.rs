@@ -28,7 +28,7 @@ pub fn interpreter(script: &Script, args: &[String]) -> Interpreter {
 
     let builder = Interpreter::builder(settings);
     let standard = rustpython_stdlib::stdlib_module_defs(&builder.ctx);
-    let ours = [iterators::module_def(&builder.ctx)];
+    let ours = [iterators::module_def(&builder.ctx), super::torch::module_def(&builder.ctx)];
     builder
         .add_native_modules(&standard)
         .add_frozen_modules(FrozenLib::from_ref(&LIBRARY).decode())

@@ -1,0 +1,23 @@
+//! Reverse-mode differentiation, with PyTorch's nodes, saved tensors and order of release.
+//!
+//! Lifetimes here are plain ownership: a variable owns its node, and a node owns its parents and what
+//! it saved. Nothing looks for leaks; they follow from who holds what.
+
+pub mod autocast;
+mod engine;
+mod foreign;
+mod function;
+pub mod mode;
+mod node;
+pub mod ops;
+mod record;
+mod saved;
+mod variable;
+
+pub use engine::{BackwardOptions, backward, grad};
+pub use foreign::{Foreign, Hook, Packer, Wrapper};
+pub use function::{FunctionCall, attach_function};
+pub use node::{Backward, Edge, Grads, Node};
+use record::Record;
+pub use saved::Saved;
+pub use variable::Variable;

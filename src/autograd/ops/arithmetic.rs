@@ -1,0 +1,364 @@
+//! Elementwise arithmetic on two or three tensors, any of which may be a Python number.
+
+use super::Operand;
+use super::fused::fused;
+use super::pointwise::{LOG, RECIPROCAL};
+use super::{Comparison, compare, masked_fill, select_where};
+use crate::autograd::{Record, Variable};
+use crate::compute::Expr;
+use crate::tensor::{Category, DType, Result, Scalar, Tensor, elementwise, ensure};
+
+pub fn result_type(operands: &[&Variable]) -> DType {
+    let tensors: Vec<Tensor> = operands.iter().map(|operand| operand.tensor()).collect();
+    elementwise::result_type(&tensors.iter().collect::<Vec<_>>())
+}
+
+/// `x * factor`, with no kernel and no allocation if that is 1.
+fn scaled(x: &Variable, factor: Scalar) -> Result<Variable> {
+    if factor.float() == 1.0 { Ok(x.clone()) } else { x.mul(&Variable::literal(factor)) }
+}
+
+fn times(x: Expr, factor: Scalar) -> Expr {
+    if factor.float() == 1.0 { x } else { x * factor }
+}
+
+fn check_alpha(dtype: DType, alpha: Scalar) -> Result<()> {
+    let fits = dtype.is_float() || alpha.dtype().category() < Category::Float;
+    ensure!(fits, Runtime, "For integral input tensors, argument alpha must not be a floating point number.");
+    Ok(())
+}
+
+pub fn add(a: &Variable, b: &Variable, alpha: Scalar, in_place: bool) -> Result<Variable> {
+    let dtype = result_type(&[a, b]);
+    check_alpha(dtype, alpha)?;
+    Record::writing("AddBackward0", &[a, b], in_place)?.finish_map(
+        &[a, b],
+        dtype,
+        |x| x[0] + times(x[1], alpha),
+        move |cx| Ok([Some(cx.grad().clone()), cx.when(1, || scaled(cx.grad(), alpha))?]),
+    )
+}
+
+pub fn sub(a: &Variable, b: &Variable, alpha: Scalar, in_place: bool) -> Result<Variable> {
+    ensure!(
+        a.dtype() != DType::Bool && b.dtype() != DType::Bool,
+        Runtime,
+        "Subtraction, the `-` operator, with a bool tensor is not supported. If you are trying to invert a mask, use the `~` or `logical_not()` operator instead."
+    );
+    let dtype = result_type(&[a, b]);
+    check_alpha(dtype, alpha)?;
+    let reversed = a.tensor().literal.is_some();
+    let record =
+        if reversed { Record::new("RsubBackward1", &[b]) } else { Record::writing("SubBackward0", &[a, b], in_place) };
+    record?.finish_map(
+        &[a, b],
+        dtype,
+        |x| x[0] - times(x[1], alpha),
+        move |cx| {
+            let negated = cx.when(usize::from(!reversed), || scaled(&cx.grad().neg()?, alpha))?;
+            Ok(if reversed { vec![negated] } else { vec![Some(cx.grad().clone()), negated] })
+        },
+    )
+}
+
+pub fn mul(a: &Variable, b: &Variable, in_place: bool) -> Result<Variable> {
+    let record = Record::writing("MulBackward0", &[a, b], in_place)?.save_for(0, "other", b)?.save_for(1, "self", a)?;
+    record.finish_map(
+        &[a, b],
+        result_type(&[a, b]),
+        |x| x[0] * x[1],
+        |cx| {
+            let other = cx.when(1, || cx.grad().mul(cx.saved("self")))?;
+            Ok([cx.when(0, || cx.grad().mul(cx.saved("other")))?, other])
+        },
+    )
+}
+
+pub fn div(a: &Variable, b: &Variable, in_place: bool) -> Result<Variable> {
+    divide("DivBackward0", a, b, in_place)
+}
+
+pub(super) fn divide(name: &'static str, a: &Variable, b: &Variable, in_place: bool) -> Result<Variable> {
+    let record = Record::writing(name, &[a, b], in_place)?.save("other", b)?.save_for(1, "self", a)?;
+    record.finish_map(
+        &[a, b],
+        result_type(&[a, b]).or_float(),
+        |x| x[0] / x[1],
+        |cx| {
+            let (g, b) = (cx.grad(), cx.saved("other"));
+            let other = cx.when(1, || g.neg()?.mul(&cx.saved("self").div(b)?.div(b)?))?;
+            Ok([cx.when(0, || g.div(b))?, other])
+        },
+    )
+}
+
+/// `number / x`, which Python's `Tensor` does in two steps.
+pub fn reverse_div(x: &Variable, number: &Variable) -> Result<Variable> {
+    x.apply(&RECIPROCAL)?.mul(number)
+}
+
+fn truncated_div(a: Expr, b: Expr) -> Expr {
+    a.sign() * b.sign() * a.abs().floor_div(b.abs())
+}
+
+/// Division that rounds down or, with `truncate`, towards zero.
+pub fn rounded_div(a: &Variable, b: &Variable, truncate: bool, in_place: bool) -> Result<Variable> {
+    check_divisor(a, b)?;
+    let value = |x: &[Expr]| if truncate { truncated_div(x[0], x[1]) } else { x[0].floor_div(x[1]) };
+    Record::writing("DivBackward2", &[a, b], in_place)?.finish_map(&[a, b], result_type(&[a, b]), value, |cx| {
+        Ok([cx.when(0, || cx.grad().full_like(0))?, cx.when(1, || cx.grad().full_like(0))?])
+    })
+}
+
+/// What is left by [`rounded_div`].
+pub fn remainder(a: &Variable, b: &Variable, truncate: bool, in_place: bool) -> Result<Variable> {
+    check_divisor(a, b)?;
+    let by_tensor = usize::from(b.tensor().literal.is_none());
+    let name = if truncate { ["FmodBackward0", "FmodBackward1"] } else { ["RemainderBackward0", "RemainderBackward1"] };
+    let record =
+        Record::writing(name[by_tensor], &[a, b], in_place)?.save_for(1, "other", b)?.save_for(1, "self", a)?;
+    let value = |x: &[Expr]| if truncate { x[0].sign() * (x[0].abs() % x[1].abs()) } else { x[0] % x[1] };
+    record.finish_map(&[a, b], result_type(&[a, b]), value, move |cx| {
+        let other =
+            cx.when(1, || cx.grad().neg()?.mul(&rounded_div(cx.saved("self"), cx.saved("other"), truncate, false)?))?;
+        Ok([Some(cx.grad().clone()), other])
+    })
+}
+
+fn check_divisor(a: &Variable, b: &Variable) -> Result<()> {
+    let checked = !result_type(&[a, b]).is_float() && !a.device().is_cuda();
+    ensure!(!checked || b.tensor().find_invalid(|divisor| divisor != 0)?.is_none(), Runtime, "ZeroDivisionError");
+    Ok(())
+}
+
+pub fn pow(base: &Variable, exponent: &Variable, in_place: bool) -> Result<Variable> {
+    let dtype = result_type(&[base, exponent]);
+    if let Some(power) = exponent.tensor().literal {
+        ensure!(dtype.is_float() || power.int() >= 0, Runtime, "Integers to negative integer powers are not allowed.");
+        let value = |x: &[Expr]| match power.float() {
+            1.0 => x[0],
+            2.0 => x[0] * x[0],
+            3.0 => x[0] * x[0] * x[0],
+            0.5 => x[0].sqrt(),
+            _ => x[0].pow(x[1]),
+        };
+        let power = power.float();
+        return Record::writing("PowBackward0", &[base], in_place)?.save("self", base)?.finish_map(
+            &[base, exponent],
+            dtype,
+            value,
+            move |cx| {
+                if power == 0.0 {
+                    cx.grad().full_like(0)
+                } else {
+                    cx.grad().mul(&cx.saved("self").pow(power - 1.0)?.mul(power)?)
+                }
+            },
+        );
+    }
+    if let Some(number) = base.tensor().literal {
+        let slope = if number.float() == 0.0 { 0.0 } else { number.float().ln() };
+        let record = Record::new("PowBackward2", &[exponent])?.save("exponent", exponent)?.save_result();
+        return record.finish_map(
+            &[base, exponent],
+            dtype,
+            |x| x[0].pow(x[1]),
+            move |cx| cx.grad().mul(&cx.saved("result").mul(slope)?),
+        );
+    }
+    let record =
+        Record::writing("PowBackward1", &[base, exponent], in_place)?.save("exponent", exponent)?.save("self", base)?;
+    let record = if record.needs(1) { record.save_result() } else { record };
+    record.finish_map(
+        &[base, exponent],
+        dtype,
+        |x| x[0].pow(x[1]),
+        |cx| {
+            let (g, x, power, zero) = (cx.grad(), cx.saved("self"), cx.saved("exponent"), Variable::literal(0.0));
+            let of_exponent = cx
+                .when(1, || g.mul(&select_where(&x.equals(0.0)?, &zero, &cx.saved("result").mul(&x.apply(&LOG)?)?)?))?;
+            let of_base = cx.when(0, || {
+                select_where(&power.equals(0.0)?, &zero, &g.mul(&power.mul(&x.pow(&power.sub(1.0)?)?)?)?)
+            })?;
+            Ok([of_base, of_exponent])
+        },
+    )
+}
+
+/// The elementwise maximum or, without `greatest`, minimum. A tie shares the gradient.
+pub fn extremum(a: &Variable, b: &Variable, greatest: bool) -> Result<Variable> {
+    let record = Record::new(if greatest { "MaximumBackward0" } else { "MinimumBackward0" }, &[a, b])?
+        .save("other", b)?
+        .save("self", a)?;
+    record.finish_map(
+        &[a, b],
+        result_type(&[a, b]),
+        |x| if greatest { x[0].max(x[1]) } else { x[0].min(x[1]) },
+        move |cx| {
+            let loses = if greatest { Comparison::Less } else { Comparison::Greater };
+            let share = |own: &Variable, rival: &Variable| {
+                let g = cx.grad();
+                masked_fill(
+                    &select_where(&own.equals(rival)?, &g.div(2.0)?, g)?,
+                    &compare(loses, own, rival)?,
+                    &Variable::literal(0),
+                    true,
+                )
+            };
+            let other = cx.when(1, || share(cx.saved("other"), cx.saved("self")))?;
+            Ok([cx.when(0, || share(cx.saved("self"), cx.saved("other")))?, other])
+        },
+    )
+}
+
+/// `name` tells `clamp` from `clamp_min` and `clamp_max`.
+pub fn clamp(
+    name: &'static str,
+    input: &Variable,
+    low: Option<&Variable>,
+    high: Option<&Variable>,
+    in_place: bool,
+) -> Result<Variable> {
+    let operands: Vec<&Variable> = [Some(input), low, high].into_iter().flatten().collect();
+    ensure!(operands.len() > 1, Runtime, "torch.clamp: At least one of 'min' or 'max' must not be None");
+    let (has_low, has_high) = (low.is_some(), high.is_some());
+    let value = move |x: &[Expr]| {
+        let raised = if has_low { x[0].max(x[1]) } else { x[0] };
+        if has_high { raised.min(x[x.len() - 1]) } else { raised }
+    };
+    let numbers = [low, high].map(|bound| bound.and_then(|bound| bound.tensor().literal));
+    if numbers.iter().flatten().count() < operands.len() - 1 {
+        ensure!(
+            !in_place || !Record::new("", &operands)?.is_active(),
+            Unsupported,
+            "clamp_ with tensor bounds in a graph"
+        );
+        if !in_place {
+            let named: Vec<_> = [("self", Some(input)), ("min", low), ("max", high)]
+                .into_iter()
+                .filter_map(|(name, v)| Some((name, v?)))
+                .collect();
+            return fused("ClampBackward0".into(), &named, value);
+        }
+    }
+    Record::writing(name, &[input], in_place)?.save("self", input)?.finish_map(
+        &operands,
+        result_type(&operands),
+        value,
+        move |cx| {
+            let (g, x) = (cx.grad(), cx.saved("self"));
+            let zero: Variable = g.tensor().new_zeros(&[])?.into();
+            let side = |comparison, bound: Option<Scalar>| {
+                bound.map(|bound| compare(comparison, x, &Variable::literal(bound))).transpose()
+            };
+            let masks: Vec<Variable> =
+                [side(Comparison::GreaterEqual, numbers[0])?, side(Comparison::LessEqual, numbers[1])?]
+                    .into_iter()
+                    .flatten()
+                    .collect();
+            let inside = masks[0].tensor();
+            inside.assign(&[&inside, &masks[masks.len() - 1].tensor()], |x| x[0] & x[1])?;
+            select_where(&masks[0], g, &zero)
+        },
+    )
+}
+
+pub fn lerp(start: &Variable, end: &Variable, weight: &Variable, in_place: bool) -> Result<Variable> {
+    let operands = [start, end, weight];
+    let value =
+        |x: &[Expr]| x[2].abs().lt(0.5).select(x[0] + x[2] * (x[1] - x[0]), x[1] - (x[1] - x[0]) * (1.0 - x[2]));
+    let number = weight.tensor().literal.map(Scalar::float);
+    let record = match number {
+        Some(_) => Record::writing("LerpBackward0", &[start, end], in_place)?,
+        None => Record::writing("LerpBackward1", &operands, in_place)?
+            .save_for(2, "end", end)?
+            .save_for(2, "self", start)?
+            .save("weight", weight)?,
+    };
+    record.finish_map(&operands, result_type(&operands), value, move |cx| {
+        let g = cx.grad();
+        if let Some(weight) = number {
+            let of_end = cx.when(1, || g.mul(weight))?;
+            return Ok(vec![cx.when(0, || g.mul(1.0 - weight))?, of_end]);
+        }
+        let of_end = cx.when(1, || g.mul(cx.saved("weight")))?;
+        let of_start = cx.when(0, || g.mul(&Variable::literal(1).sub(cx.saved("weight"))?))?;
+        Ok(vec![of_start, of_end, cx.when(2, || g.mul(&cx.saved("end").sub(cx.saved("self"))?))?])
+    })
+}
+
+/// `input + value * a * b`.
+pub fn addcmul(input: &Variable, a: &Variable, b: &Variable, value: Scalar, in_place: bool) -> Result<Variable> {
+    let operands = [input, a, b];
+    let record = Record::writing("AddcmulBackward0", &operands, in_place)?
+        .save_for(2, "tensor1", a)?
+        .save_for(1, "tensor2", b)?;
+    record.finish_map(
+        &operands,
+        result_type(&operands),
+        |x| x[0] + times(x[1], value) * x[2],
+        move |cx| {
+            let by = |name| cx.grad().mul(&cx.saved(name).mul(value.float())?);
+            Ok([Some(cx.grad().clone()), cx.when(1, || by("tensor2"))?, cx.when(2, || by("tensor1"))?])
+        },
+    )
+}
+
+/// `input + value * a / b`.
+pub fn addcdiv(input: &Variable, a: &Variable, b: &Variable, value: Scalar, in_place: bool) -> Result<Variable> {
+    let operands = [input, a, b];
+    let record = Record::writing("AddcdivBackward0", &operands, in_place)?.save_for(2, "tensor1", a)?;
+    let record = if record.needs(1) || record.needs(2) { record.save("tensor2", b)? } else { record };
+    record.finish_map(
+        &operands,
+        result_type(&operands).or_float(),
+        |x| x[0] + times(x[1] / x[2], value),
+        move |cx| {
+            let (g, value) = (cx.grad(), value.float());
+            let of_a = cx.when(1, || g.mul(&Variable::literal(value).div(cx.saved("tensor2"))?))?;
+            let of_b = cx.when(2, || {
+                g.neg()?.mul(&cx.saved("tensor1").mul(value)?.div(&cx.saved("tensor2").mul(cx.saved("tensor2"))?)?)
+            })?;
+            Ok([Some(g.clone()), of_a, of_b])
+        },
+    )
+}
+
+/// A leaky ReLU whose slope is learned: one, or one for each channel.
+pub fn prelu(input: &Variable, weight: &Variable) -> Result<Variable> {
+    let mut shape = vec![1; input.rank()];
+    if weight.numel() != 1 {
+        ensure!(
+            input.shape().get(1) == Some(&weight.numel()),
+            Runtime,
+            "Mismatch of parameter numbers and input channel size."
+        );
+        shape[1] = weight.numel();
+    }
+    fused("PreluKernelBackward0".into(), &[("self", input), ("weight", &weight.reshape(&shape)?)], |x| {
+        x[0].gt(0.0).select(x[0], x[0] * x[1])
+    })
+}
+
+/// Shorthand for derivatives and composite ops.
+impl Variable {
+    pub fn add(&self, other: impl Operand) -> Result<Variable> {
+        add(self, &other.operand(), 1.into(), false)
+    }
+
+    pub fn sub(&self, other: impl Operand) -> Result<Variable> {
+        sub(self, &other.operand(), 1.into(), false)
+    }
+
+    pub fn mul(&self, other: impl Operand) -> Result<Variable> {
+        mul(self, &other.operand(), false)
+    }
+
+    pub fn div(&self, other: impl Operand) -> Result<Variable> {
+        div(self, &other.operand(), false)
+    }
+
+    pub fn pow(&self, exponent: impl Operand) -> Result<Variable> {
+        pow(self, &exponent.operand(), false)
+    }
+}

@@ -1,0 +1,276 @@
+//! Convolutions in one to three dimensions, plain and transposed.
+//!
+//! The values come from matrix products over unfolded windows, in scratch. cuDNN's own workspace
+//! can't be derived, so it is left out and the peak is called an estimate.
+
+use std::rc::Rc;
+
+use super::{constant_pad, sum};
+use crate::autograd::{Record, Variable};
+use crate::tensor::{Result, Tensor, blas, elementwise, ensure, layout, session};
+
+pub struct Convolution {
+    pub stride: Vec<u64>,
+    /// `None` is `"same"`.
+    pub padding: Option<Vec<u64>>,
+    pub dilation: Vec<u64>,
+    pub groups: u64,
+    /// `Some` for a transposed convolution.
+    pub output_padding: Option<Vec<u64>>,
+}
+
+/// The three tensors that a convolution relates. Any one can be computed from the other two, which is all
+/// that its derivatives are: a transposed convolution computes the image, and backward computes the kernel.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Image,
+    Kernel,
+    Features,
+}
+
+struct Geometry {
+    /// By [`Part`]: `[N, C, ...]`, `[O, C / groups, ...]` and `[N, O, ...]`.
+    shapes: [Vec<u64>; 3],
+    stride: Vec<u64>,
+    padding: Vec<u64>,
+    dilation: Vec<u64>,
+    groups: u64,
+}
+
+impl Geometry {
+    /// Zeros as large as the image with its padding, and the image's place in them.
+    fn canvas(&self, like: &Tensor) -> Result<[Tensor; 2]> {
+        let [image, kernel, features] = &self.shapes;
+        let extent = |axis: usize| {
+            let reach = (features[axis + 2] - 1) * self.stride[axis] + (kernel[axis + 2] - 1) * self.dilation[axis] + 1;
+            reach.max(image[axis + 2] + self.padding[axis])
+        };
+        let shape: Vec<u64> = image[..2].iter().copied().chain((0..self.stride.len()).map(extent)).collect();
+        let canvas = like.scratch(&shape, like.dtype().accumulator());
+        canvas.fill(0)?;
+        let inner = (2..)
+            .zip(&self.padding)
+            .fold(canvas.clone(), |view, (axis, &padding)| view.narrow(axis, padding, image[axis]));
+        Ok([canvas, inner])
+    }
+
+    /// Every window of a canvas, as `[C, kernel..., N, features...]`.
+    fn windows(&self, canvas: &Tensor) -> Tensor {
+        let [image, kernel, features] = &self.shapes;
+        let spaced =
+            |gaps: &[u64]| canvas.strides[2..].iter().zip(gaps).map(|(stride, gap)| stride * gap).collect::<Vec<_>>();
+        let shape = [&image[1..2], &kernel[2..], &image[..1], &features[2..]].concat();
+        canvas.as_strided(
+            shape,
+            [&canvas.strides[1..2], &spaced(&self.dilation), &canvas.strides[..1], &spaced(&self.stride)].concat(),
+            0,
+        )
+    }
+
+    /// Computes one part from the other two, given in the order of [`Part`].
+    fn solve(&self, wanted: Part, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+        let [image, kernel, features] = &self.shapes;
+        let output = a.new_empty(&self.shapes[wanted as usize])?;
+        if a.numel() == 0 || b.numel() == 0 {
+            return output.fill(0).map(|()| output);
+        }
+        let (groups, filters, taps) = (self.groups, kernel[0] / self.groups, layout::numel(&kernel[1..]));
+        let places = image[0] * layout::numel(&features[2..]);
+        let unfold = |image: &Tensor| {
+            let [canvas, inner] = self.canvas(image)?;
+            inner.copy_from(image)?;
+            self.windows(&canvas).rearranged(&[groups, taps, places])
+        };
+        let filter_rows = |kernel: &Tensor| kernel.rearranged(&[groups, filters, taps]);
+        let feature_rows = |features: &Tensor| features.transpose(0, 1).rearranged(&[groups, filters, places]);
+        let product = |a: &Tensor, b: &Tensor| {
+            let product = a.scratch(&[groups, a.shape[1], b.shape[2]], a.dtype().accumulator());
+            product.assign_product(a, b, false).map(|()| product)
+        };
+        match wanted {
+            Part::Features => {
+                let target = output.transpose(0, 1);
+                target.copy_from(&product(&filter_rows(b)?, &unfold(a)?)?.rearranged(&target.shape)?)?;
+            }
+            Part::Kernel => {
+                output.copy_from(&product(&feature_rows(b)?, &unfold(a)?.transpose(1, 2))?.rearranged(kernel)?)?
+            }
+            Part::Image => {
+                let [canvas, inner] = self.canvas(a)?;
+                let windows = self.windows(&canvas);
+                let columns =
+                    product(&filter_rows(a)?.transpose(1, 2), &feature_rows(b)?)?.rearranged(&windows.shape)?;
+                // Windows overlap, but those of one tap of the kernel do not.
+                for tap in 0..layout::numel(&kernel[2..]) {
+                    let index = layout::contiguous_strides(&kernel[2..])
+                        .into_iter()
+                        .zip(&kernel[2..])
+                        .map(|(stride, size)| tap / stride % size);
+                    let [target, addend] = [&windows, &columns]
+                        .map(|tensor| index.clone().fold(tensor.clone(), |view, at| view.select(1, at)));
+                    target.assign(&[&target, &addend], |x| x[0] + x[1])?;
+                }
+                output.copy_from(&inner)?;
+            }
+        }
+        Ok(output)
+    }
+}
+
+/// The parts other than `wanted`, in order.
+fn others(wanted: Part) -> [Part; 2] {
+    match wanted {
+        Part::Image => [Part::Kernel, Part::Features],
+        Part::Kernel => [Part::Image, Part::Features],
+        Part::Features => [Part::Image, Part::Kernel],
+    }
+}
+
+/// Records the computing of one part from two given ones, plus a bias along its channels.
+fn convolve(
+    name: &'static str,
+    geometry: Rc<Geometry>,
+    wanted: Part,
+    given: [(Part, &Variable); 2],
+    bias: Option<&Variable>,
+) -> Result<Variable> {
+    let [(first, a), (second, b)] = given;
+    let record = Record::optional(name, &[Some(a), Some(b), bias])?.save("input", a)?.save("weight", b)?;
+    let [x, y] = if others(wanted) == [first, second] { [a, b] } else { [b, a] };
+    let output = geometry.solve(wanted, &x.tensor().contiguous()?, &y.tensor().contiguous()?)?;
+    let shared: Vec<usize> = (0..output.rank()).filter(|&dim| dim != 1).collect();
+    if let Some(bias) = bias {
+        let channels_last = output.with_last(&[1]);
+        channels_last.assign(&[&channels_last, &bias.tensor()], |x| x[0] + x[1])?;
+    }
+    record.finish(output, move |cx| {
+        let g = cx.grad().contiguous()?;
+        let solve =
+            |part, other| convolve("ConvolutionBackwardBackward0", geometry.clone(), part, [(wanted, &g), other], None);
+        let of_first = cx.when(0, || solve(first, (second, cx.saved("weight"))))?;
+        let of_second = cx.when(1, || solve(second, (first, cx.saved("input"))))?;
+        Ok([of_first, of_second, cx.when(2, || sum(&g, Some(&layout::signed(&shared)), false, None))?])
+    })
+}
+
+fn check(input: &Tensor, weight: &Tensor, bias: Option<&Variable>, options: &Convolution) -> Result<()> {
+    let (groups, transposed) = (options.groups, options.output_padding.is_some());
+    ensure!(
+        groups > 0 && weight.shape[0].is_multiple_of(groups),
+        Runtime,
+        "Given groups={groups}, expected weight to be divisible by it at dimension 0, but got weight of size {:?} instead",
+        weight.shape
+    );
+    ensure!(
+        options.stride.iter().chain(&options.dilation).chain(&weight.shape).all(|&size| size > 0),
+        Runtime,
+        "stride, dilation and kernel size must be positive"
+    );
+    let (channels, filters) = if transposed {
+        (weight.shape[0], weight.shape[1] * groups)
+    } else {
+        (weight.shape[1] * groups, weight.shape[0])
+    };
+    ensure!(
+        input.shape[1] == channels,
+        Runtime,
+        "Given {}, weight of size {:?}, expected input{:?} to have {channels} channels, but got {} channels instead",
+        if transposed { "transposed=1".to_owned() } else { format!("groups={groups}") },
+        weight.shape,
+        input.shape,
+        input.shape[1]
+    );
+    for (what, other) in [("weight", weight.clone())].into_iter().chain(bias.map(|bias| ("bias", bias.tensor()))) {
+        ensure!(
+            input.type_name() == other.type_name(),
+            Runtime,
+            "Input type ({}) and {what} type ({}) should be the same",
+            input.type_name(),
+            other.type_name()
+        );
+        elementwise::same_device([input, &other])?;
+    }
+    ensure!(
+        bias.is_none_or(|bias| bias.shape() == [filters]),
+        Runtime,
+        "Given weight of size {:?}, expected bias to be 1-dimensional with {filters} elements",
+        weight.shape
+    );
+    input.require_float("convolution")
+}
+
+pub fn convolution(
+    input: &Variable,
+    weight: &Variable,
+    bias: Option<&Variable>,
+    options: Convolution,
+) -> Result<Variable> {
+    let rank = options.stride.len() + 2;
+    ensure!(weight.rank() == rank, Runtime, "weight should have {rank} dimensions, but has size {:?}", weight.shape());
+    if input.rank() == rank - 1 {
+        return convolution(&input.unsqueeze(0)?, weight, bias, options)?.squeeze(&[0]);
+    }
+    ensure!(
+        input.rank() == rank,
+        Runtime,
+        "Expected {}D (unbatched) or {rank}D (batched) input to conv{}d, but got input of size: {:?}",
+        rank - 1,
+        rank - 2,
+        input.shape()
+    );
+    check(&input.tensor(), &weight.tensor(), bias, &options)?;
+    let (shape, kernel) = (input.shape(), weight.shape());
+    let reach: Vec<u64> = kernel[2..]
+        .iter()
+        .zip(&options.dilation)
+        .map(|(size, dilation)| (size - 1).saturating_mul(*dilation).saturating_add(1))
+        .collect();
+    let Convolution { stride, padding: Some(padding), dilation, groups, output_padding } = options else {
+        ensure!(
+            options.stride.iter().all(|&stride| stride == 1),
+            Runtime,
+            "padding='same' is not supported for strided convolutions"
+        );
+        // An even reach needs one more on the far side, which takes a padded copy.
+        let extra: Vec<i64> = reach.iter().rev().flat_map(|reach| [0, 1 - *reach as i64 % 2]).collect();
+        let input = if extra.contains(&1) { constant_pad(input, &extra, 0.0)? } else { input.clone() };
+        return convolution(
+            &input,
+            weight,
+            bias,
+            Convolution { padding: Some(reach.iter().map(|reach| (reach - 1) / 2).collect()), ..options },
+        );
+    };
+    let extent = |axis: usize| {
+        let [size, reach, stride, padding] =
+            [shape[axis + 2], reach[axis], stride[axis], padding[axis]].map(i128::from);
+        let extent = match &output_padding {
+            Some(extra) => (size - 1) * stride - 2 * padding + reach + i128::from(extra[axis]),
+            None => (size + 2 * padding - reach).div_euclid(stride) + 1,
+        };
+        u64::try_from(extent).ok().filter(|&extent| extent > 0 && size > 0)
+    };
+    let Some(extents) = (0..rank - 2).map(extent).collect::<Option<Vec<_>>>() else {
+        crate::tensor::fail!(
+            Runtime,
+            "Calculated padded input size per channel: {:?}. Kernel size: {reach:?}. Kernel size can't be greater than actual input size",
+            &shape[2..]
+        )
+    };
+    let (given, wanted, shapes) = match output_padding {
+        Some(_) => {
+            (Part::Features, Part::Image, [[&[shape[0], kernel[1] * groups], &extents[..]].concat(), kernel, shape])
+        }
+        None => (
+            Part::Image,
+            Part::Features,
+            [shape.clone(), kernel.clone(), [&[shape[0], kernel[0]], &extents[..]].concat()],
+        ),
+    };
+    blas::note_operands(&input.tensor(), &weight.tensor());
+    if input.device().is_cuda() {
+        session::current().note_estimate("cuDNN");
+    }
+    let geometry = Rc::new(Geometry { shapes, stride, padding, dilation, groups });
+    convolve("ConvolutionBackward0", geometry, wanted, [(given, input), (Part::Kernel, weight)], bias)
+}

@@ -1,0 +1,136 @@
+//! New tensors: ranges, and random ones.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::{Comparison, compare, copy_into, sort};
+use crate::autograd::{Record, Variable, mode};
+use crate::compute::{Expr, Fold};
+use crate::tensor::indexed::Walk;
+use crate::tensor::random::Distribution;
+use crate::tensor::{DType, Device, Generator, Result, Scalar, Tensor, ensure};
+
+pub type Source<'a> = Option<&'a Rc<RefCell<Generator>>>;
+
+/// A vector from a formula of the position, worked out at double precision on the host.
+fn sequence(
+    count: u64,
+    dtype: DType,
+    device: Device,
+    exact: DType,
+    formula: impl FnOnce(Expr) -> Expr,
+) -> Result<Variable> {
+    let output = Tensor::empty(&[count], dtype, device)?;
+    let values = output.scratch(&[count], exact);
+    values.generate(&[], |at| formula(at.index[0]))?;
+    output.copy_from(&values)?;
+    Ok(output.into())
+}
+
+pub fn arange(start: Scalar, end: Scalar, step: Scalar, dtype: Option<DType>, device: Device) -> Result<Variable> {
+    let natural = [start, end, step].iter().fold(DType::I64, |dtype, bound| dtype.promote(bound.dtype()));
+    ensure!(step.float() != 0.0, Runtime, "step must be nonzero");
+    let count = ((end.float() - start.float()) / step.float()).ceil();
+    ensure!(count.is_finite(), Runtime, "unsupported range: {} -> {}", start.float(), end.float());
+    ensure!(
+        (end.float() - start.float()) * step.float() >= 0.0,
+        Runtime,
+        "upper bound and lower bound inconsistent with step sign"
+    );
+    let exact = if natural.is_float() { DType::F64 } else { DType::I64 };
+    sequence(count as u64, dtype.unwrap_or(natural), device, exact, |index| index * step + start)
+}
+
+pub fn linspace(start: f64, end: f64, count: u64, dtype: DType, device: Device) -> Result<Variable> {
+    let step = (end - start) / (count.max(2) - 1) as f64;
+    sequence(count, dtype, device, DType::F64, |index| {
+        (index * 2).lt(count.max(2)).select(index * step + start, (index - count + 1) * step + end)
+    })
+}
+
+pub fn eye(rows: u64, columns: u64, dtype: DType, device: Device) -> Result<Variable> {
+    let output = Tensor::empty(&[rows, columns], dtype, device)?;
+    output.generate(&[], |at| at.index[0].equals(at.index[1]))?;
+    Ok(output.into())
+}
+
+/// `uniform_`, `normal_` and their like.
+pub fn randomize(target: &Variable, distribution: Distribution, source: Source) -> Result<Variable> {
+    let x = target.tensor();
+    let name = match distribution {
+        Distribution::Uniform(low, high) => {
+            ensure!(
+                low <= high,
+                Runtime,
+                "uniform_ expects to return a [from, to) range, but found from={low} > to={high}"
+            );
+            x.require_float("check_uniform_bounds").map(|()| "UniformBackward0")?
+        }
+        Distribution::Normal(_, std) => {
+            ensure!(std >= 0.0, Runtime, "normal expects std >= 0.0, but found std {std}");
+            x.require_float("normal_kernel").map(|()| "NormalBackward0")?
+        }
+        Distribution::Bernoulli(p) => {
+            ensure!((0.0..=1.0).contains(&p), Runtime, "bernoulli_ expects p to be in [0, 1], but got p={p}");
+            "BernoulliBackward2"
+        }
+        Distribution::Exponential(rate) => {
+            ensure!(rate > 0.0, Runtime, "exponential_ expects lambda > 0.0, but found lambda={rate}");
+            x.require_float("exponential").map(|()| "ExponentialBackward0")?
+        }
+        Distribution::Integer(..) | Distribution::Permutation => "RandomBackward0",
+    };
+    let record = Record::writing(name, &[target], true)?;
+    crate::tensor::elementwise::check_no_overlap(&x)?;
+    x.fill_random(distribution, source)?;
+    record.finish(x, |cx| cx.grad().full_like(0))
+}
+
+/// Overwrites `target` with ones and zeros, drawn with the given chances.
+pub fn bernoulli_into(target: &Variable, chances: &Variable, source: Source) -> Result<Variable> {
+    let x = target.tensor();
+    let draws = x.scratch(&x.shape, if chances.dtype() == DType::F64 { DType::F64 } else { DType::F32 });
+    draws.fill_random(Distribution::Uniform(0.0, 1.0), source)?;
+    let hits =
+        crate::tensor::session::current().unaccounted_while(|| compare(Comparison::Less, &draws.into(), chances))?;
+    copy_into(target, &hits)
+}
+
+pub fn multinomial(weights: &Variable, count: i64, replacement: bool, source: Source) -> Result<Variable> {
+    let x = weights.tensor();
+    ensure!(matches!(x.rank(), 1 | 2), Runtime, "prob_dist must be 1 or 2 dim");
+    x.require_float("multinomial")?;
+    let (last, classes) = (x.rank() - 1, x.shape[x.rank() - 1]);
+    ensure!(count > 0, Runtime, "cannot sample n_sample <= 0 samples");
+    ensure!(
+        classes > 0 && (replacement || count as u64 <= classes),
+        Runtime,
+        "cannot sample n_sample > prob_dist.size(-1) samples without replacement"
+    );
+    let invalid = x.with_elements(|weights| {
+        weights.map(Scalar::float).filter(|weight| !(weight.is_finite() && *weight >= 0.0)).count()
+    })?;
+    ensure!(invalid.unwrap_or(0) == 0, Runtime, "probability tensor contains either `inf`, `nan` or element < 0");
+    let output = Tensor::empty(&[&x.shape[..last], &[count as u64]].concat(), DType::I64, x.device())?;
+    let noise = x.empty_like(x.dtype(), x.device())?;
+    if !replacement || count == 1 {
+        // Each class runs an exponential race at its own rate, and the first to finish are drawn.
+        noise.fill_random(Distribution::Exponential(1.0), source)?;
+        noise.assign(&[&x, &noise], |x| x[0] / x[1])?;
+        if count == 1 {
+            output.assign_fold(Fold::ArgMax, &[&noise], &[last], |x| x[0])?;
+        } else {
+            output.copy_from(&mode::with_grad(false, || sort(&noise.into(), -1, true, Some(count)))?.1.tensor())?;
+        }
+        return Ok(output.into());
+    }
+    noise.assign_scan(&x, last, Fold::Sum)?;
+    let draws = x.scratch(&output.shape, DType::F64);
+    draws.fill_random(Distribution::Uniform(0.0, 1.0), source)?;
+    let (bounds, total, draws) =
+        (noise.unsqueeze(last), noise.narrow(last, classes - 1, 1).unsqueeze(last), draws.unsqueeze(last + 1));
+    let shape = [&output.shape[..], &[classes]].concat();
+    Walk { shape: &shape, operands: &[&bounds, &total, &draws], tables: &[] }
+        .fold(&output, Fold::Sum, |at| (at.values[0] / at.values[1]).lt(at.values[2]))?;
+    Ok(output.into())
+}

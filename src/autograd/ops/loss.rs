@@ -1,0 +1,251 @@
+//! Losses that compare an input with a target element by element.
+//!
+//! Some return a scalar that is a corner of a buffer as large as the input, so keeping it keeps all that.
+
+use super::fused::{fused, second_order};
+use super::pointwise::{ABS, EXP, log_sigmoid};
+use super::{clamp, mean, result_type, sum, untracked, vector_norm};
+use crate::autograd::{Backward, Record, Variable, mode};
+use crate::compute::{Expr, Fold};
+use crate::tensor::{Result, Tensor, elementwise, ensure, fail, layout};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    None,
+    Mean,
+    Sum,
+}
+
+impl Reduction {
+    pub(super) fn apply(self, losses: &Variable) -> Result<Variable> {
+        match self {
+            Reduction::None => Ok(losses.clone()),
+            Reduction::Mean => mean(losses, None, false, None),
+            Reduction::Sum => losses.sum_all(),
+        }
+    }
+
+    fn fold(self, losses: &Tensor) -> Result<Tensor> {
+        Ok(self.apply(&losses.clone().into())?.tensor())
+    }
+
+    /// What each element's gradient is multiplied by.
+    fn scale(self, count: u64) -> f64 {
+        if self == Reduction::Mean { 1.0 / count as f64 } else { 1.0 }
+    }
+}
+
+/// A loss that depends on the difference alone.
+#[derive(Clone, Copy)]
+pub enum Distance {
+    Squared,
+    SmoothL1(f64),
+    Huber(f64),
+}
+
+impl Distance {
+    fn value(self, difference: Expr) -> Expr {
+        let size = difference.abs();
+        match self {
+            Distance::Squared => difference * difference,
+            Distance::SmoothL1(beta) => size.lt(beta).select(0.5 * size * size / beta, size - 0.5 * beta),
+            Distance::Huber(delta) => size.lt(delta).select(0.5 * size * size, delta * (size - 0.5 * delta)),
+        }
+    }
+
+    fn slope(self, difference: Expr) -> Expr {
+        match self {
+            Distance::Squared => 2.0 * difference,
+            Distance::SmoothL1(beta) => (difference / beta).max(-1.0).min(1.0),
+            Distance::Huber(delta) => difference.max(-delta).min(delta),
+        }
+    }
+}
+
+fn broadcast_pair(input: &Variable, target: &Variable) -> Result<[Variable; 2]> {
+    let shape = layout::broadcast(&input.shape(), &target.shape())?;
+    let grown = |x: &Variable| if x.shape() == shape { Ok(x.clone()) } else { x.expand(&shape) };
+    Ok([grown(input)?, grown(target)?])
+}
+
+/// The first element of a buffer, as a scalar that keeps all of it.
+fn corner(buffer: &Tensor) -> Result<Tensor> {
+    if buffer.numel() == 0 { buffer.new_empty(&[]) } else { Ok(buffer.as_strided(Vec::new(), Vec::new(), 0)) }
+}
+
+pub fn distance_loss(kind: Distance, input: &Variable, target: &Variable, reduction: Reduction) -> Result<Variable> {
+    let name = match kind {
+        Distance::Squared => "MseLossBackward0",
+        Distance::SmoothL1(0.0) => return l1_loss(input, target, reduction),
+        Distance::SmoothL1(beta) if beta > 0.0 => "SmoothL1LossBackward0",
+        Distance::Huber(delta) if delta > 0.0 => "HuberLossBackward0",
+        _ => fail!(Runtime, "the loss does not support negative values for beta, or non-positive values for delta."),
+    };
+    let [input, target] = broadcast_pair(input, target)?;
+    let record = Record::new(name, &[&input, &target])?.save("self", &input)?.save("target", &target)?;
+    let (x, t, dtype) = (input.tensor(), target.tensor(), result_type(&[&input, &target]));
+    ensure!(dtype.is_float(), Runtime, "\"mse\" not implemented for '{}'", dtype.title());
+    let losses = || elementwise::map(&[&x, &t], dtype, |x| kind.value(x[0] - x[1]));
+    let output = match (kind, reduction) {
+        (Distance::Huber(_), _) | (_, Reduction::None) => reduction.fold(&losses()?)?,
+        _ => {
+            let output = corner(&elementwise::output_for(&[&x, &t], dtype)?)?;
+            let (losses, dims): (_, Vec<usize>) = (losses()?, (0..x.rank()).collect());
+            losses.reduction_scratch(&dims, dtype.accumulator().size(), if dtype.is_half() { 8 } else { 4 })?;
+            let total = crate::tensor::reduce::fold(Fold::Sum, &[&losses], &dims, |x| x[0])?;
+            let scale = reduction.scale(x.numel());
+            output.assign(&[&total.view_as(&output)], |x| x[0] * scale)?;
+            output
+        }
+    };
+    let scale = reduction.scale(x.numel());
+    record.finish(output, move |cx| {
+        let (x, t) = (cx.saved("self"), cx.saved("target"));
+        ensure!(
+            x.dtype() == dtype && t.dtype() == dtype,
+            Runtime,
+            "Found dtype {} but expected {}",
+            dtype.title(),
+            x.dtype().min(t.dtype()).title()
+        );
+        let slope = |a, b| {
+            fused(second_order(name), &[("grad_output", cx.grad()), ("self", a), ("target", b)], move |x| {
+                x[0] * kind.slope(x[1] - x[2]) * scale
+            })
+        };
+        Ok([cx.when(0, || slope(x, t))?, cx.when(1, || slope(t, x))?])
+    })
+}
+
+pub fn l1_loss(input: &Variable, target: &Variable, reduction: Reduction) -> Result<Variable> {
+    reduction.apply(&input.sub(target)?.apply(&ABS)?)
+}
+
+/// The gradient that a binary loss gets for each element: weighted, and scaled for a mean.
+fn weighted_slope(cx: &Backward, scale: f64, slope: impl Fn(Expr, Expr, Expr) -> Expr + 'static) -> Result<Variable> {
+    let one = Variable::literal(1.0);
+    let optional = |name| (name, cx.optional(name).unwrap_or(&one));
+    let inputs =
+        [optional("self"), optional("target"), optional("pos_weight"), optional("weight"), ("grad_output", cx.grad())];
+    fused(second_order(&cx.node.name), &inputs, move |x| slope(x[0], x[1], x[2]) * x[3] * x[4] * scale)
+}
+
+pub fn binary_cross_entropy(
+    input: &Variable,
+    target: &Variable,
+    weight: Option<&Variable>,
+    reduction: Reduction,
+) -> Result<Variable> {
+    ensure!(
+        input.shape() == target.shape(),
+        Value,
+        "Using a target size (torch.Size({:?})) that is different to the input size (torch.Size({:?})) is deprecated. Please ensure they have the same size.",
+        target.shape(),
+        input.shape()
+    );
+    ensure!(
+        input.dtype() == target.dtype(),
+        Runtime,
+        "Found dtype {} but expected {}",
+        target.dtype().title(),
+        input.dtype().title()
+    );
+    let (x, t) = (input.tensor(), target.tensor());
+    x.require_float("binary_cross_entropy")?;
+    let outside = crate::tensor::reduce::fold(Fold::Sum, &[&x], &(0..x.rank()).collect::<Vec<_>>(), |x| {
+        (x[0].ge(0.0) & x[0].le(1.0)).equals(0)
+    })?;
+    ensure!(
+        outside.item()?.is_none_or(|count| count.float() == 0.0),
+        Runtime,
+        "all elements of input should be between 0 and 1"
+    );
+    let record = Record::new("BinaryCrossEntropyBackward0", &[input, target])?
+        .save("self", input)?
+        .save("target", target)?
+        .save_optional("weight", weight)?;
+    let losses = elementwise::map(&[&x, &t], x.dtype(), |x| {
+        (x[1] - 1.0) * (-x[0]).log1p().max(-100.0) - x[1] * x[0].log().max(-100.0)
+    })?;
+    scale_in_place(&losses, weight)?;
+    let output = if reduction == Reduction::None {
+        losses
+    } else {
+        let (total, output) = (reduction.fold(&losses)?, corner(&losses)?);
+        output.copy_from(&total).map(|()| output)?
+    };
+    let scale = reduction.scale(x.numel());
+    record.finish(output, move |cx| {
+        let of_input = cx.when(0, || weighted_slope(cx, scale, |x, t, _| (x - t) / ((1.0 - x) * x).max(1e-12)))?;
+        Ok([of_input, cx.when(1, || weighted_slope(cx, scale, |x, _, _| (-x).log1p() - x.log()))?])
+    })
+}
+
+fn scale_in_place(losses: &Tensor, weight: Option<&Variable>) -> Result<()> {
+    let Some(weight) = weight.map(Variable::tensor) else { return Ok(()) };
+    elementwise::check_in_place(losses, &[&weight], losses.dtype())?;
+    losses.assign(&[losses, &weight], |x| x[0] * x[1])
+}
+
+pub fn binary_cross_entropy_with_logits(
+    input: &Variable,
+    target: &Variable,
+    weight: Option<&Variable>,
+    positive_weight: Option<&Variable>,
+    reduction: Reduction,
+) -> Result<Variable> {
+    ensure!(
+        input.shape() == target.shape(),
+        Value,
+        "Target size (torch.Size({:?})) must be the same as input size (torch.Size({:?}))",
+        target.shape(),
+        input.shape()
+    );
+    let record = Record::new("BinaryCrossEntropyWithLogitsBackward0", &[input, target])?
+        .save_optional("pos_weight", positive_weight)?;
+    let record = record.save("self", input)?.save("target", target)?.save_optional("weight", weight)?;
+    let (x, t) = (input.tensor(), target.tensor());
+    x.require_float("log_sigmoid_forward")?;
+    let output = {
+        let log_chances = elementwise::map(&[&x], x.dtype(), |x| log_sigmoid(x[0]))?;
+        if let Some(boost) = positive_weight {
+            scale_in_place(
+                &log_chances,
+                Some(&untracked(&[boost, target], x.dtype(), false, |x| (x[0] - 1.0) * x[1] + 1.0)?),
+            )?;
+        }
+        let losses = elementwise::output_for(&[&t], t.dtype())?;
+        elementwise::check_in_place(&losses, &[&x], x.dtype())?;
+        losses.assign(&[&x, &t, &log_chances], |x| (1.0 - x[1]) * x[0] - x[2])?;
+        scale_in_place(&losses, weight)?;
+        reduction.fold(&losses)?
+    };
+    let scale = reduction.scale(x.numel());
+    record.finish(output, move |cx| {
+        let of_input =
+            cx.when(0, || weighted_slope(cx, scale, |x, t, boost| (boost * t + 1.0 - t) * x.sigmoid() - boost * t))?;
+        Ok([
+            of_input,
+            cx.when(1, || weighted_slope(cx, scale, |x, _, boost| log_sigmoid(-x) - boost * log_sigmoid(x)))?,
+        ])
+    })
+}
+
+pub fn kl_div(input: &Variable, target: &Variable, reduction: Reduction, log_target: bool) -> Result<Variable> {
+    let terms = if log_target {
+        target.apply(&EXP)?.mul(&target.sub(input)?)?
+    } else {
+        let entropy = |x: &[Expr]| x[0].equals(0.0).select(0.0, x[0] * x[1].log());
+        fused("XlogyBackward0".into(), &[("self", target), ("other", target)], entropy)?.sub(&target.mul(input)?)?
+    };
+    reduction.apply(&terms)
+}
+
+pub fn cosine_similarity(a: &Variable, b: &Variable, dim: i64, epsilon: f64) -> Result<Variable> {
+    let [a, b] = broadcast_pair(a, b)?;
+    let norms = [vector_norm(&a, 2.0, &[dim], true)?.copy()?, vector_norm(&b, 2.0, &[dim], true)?.copy()?];
+    for norm in &norms {
+        mode::with_grad(false, || clamp("", norm, Some(&Variable::literal(epsilon)), None, true))?;
+    }
+    sum(&a.div(&norms[0])?.mul(&b.div(&norms[1])?)?, Some(&[dim]), false, None)
+}

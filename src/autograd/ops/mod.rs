@@ -1,0 +1,74 @@
+//! The differentiable ops, a file to a family.
+//!
+//! An op's checks, allocations, saved tensors and derivative stand together. A derivative is written
+//! with other ops, in the order in which PyTorch runs them: like C++, Rust keeps temporaries until
+//! the end of the statement, so the same expression has the same peak.
+
+mod arithmetic;
+mod attention;
+mod combine;
+mod compare;
+mod convolution;
+mod copy;
+mod create;
+mod dropout;
+mod fused;
+mod gather;
+mod index;
+mod likelihood;
+mod loss;
+mod matmul;
+mod normalize;
+mod order;
+pub mod pointwise;
+mod reduce;
+mod resample;
+mod softmax;
+mod subscript;
+mod views;
+
+pub use arithmetic::*;
+pub use attention::*;
+pub use combine::*;
+pub use compare::*;
+pub use convolution::*;
+pub use copy::*;
+pub use create::*;
+pub use dropout::*;
+pub use gather::*;
+pub use index::*;
+pub use likelihood::*;
+pub use loss::*;
+pub use matmul::*;
+pub use normalize::*;
+pub use order::*;
+pub use reduce::*;
+pub use resample::*;
+pub use softmax::*;
+pub use subscript::*;
+pub use views::*;
+
+use super::Variable;
+
+/// A variable or a number.
+pub trait Operand {
+    fn operand(self) -> Variable;
+}
+
+impl Operand for &Variable {
+    fn operand(self) -> Variable {
+        self.clone()
+    }
+}
+
+impl Operand for f64 {
+    fn operand(self) -> Variable {
+        Variable::literal(self)
+    }
+}
+
+impl Operand for i64 {
+    fn operand(self) -> Variable {
+        Variable::literal(self)
+    }
+}

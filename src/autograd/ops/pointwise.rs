@@ -1,0 +1,354 @@
+//! Functions of one tensor's elements. A row of [`ALL`] is a whole op: its Python signature, its node,
+//! what it saves, its value on both back ends, and its derivative.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10};
+
+use super::fused::{fused, second_order};
+use crate::autograd::{Record, Variable};
+use crate::compute::Expr;
+use crate::tensor::{DType, Result, ensure};
+
+pub struct Pointwise {
+    /// The arguments after `input` are numbers, and are the `p` of the formulas.
+    pub signature: &'static str,
+    pub place: Place,
+    /// Whether CUDA's autocast runs it in float32.
+    pub autocasts_up: bool,
+    node: &'static str,
+    /// Whether an integer input gives an integer.
+    keeps_integers: bool,
+    value: fn(Expr, &[f64]) -> Expr,
+    slope: Slope,
+    /// Written in place, some activations save their result under another node, instead of a copy of the input.
+    in_place: Option<(&'static str, Slope)>,
+}
+
+/// Where Python finds it: in `torch` and as a method, in `torch.nn.functional`, or in all three.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Math,
+    Activation,
+    Both,
+}
+
+#[derive(Clone, Copy)]
+enum Saves {
+    Input,
+    Result,
+}
+
+#[derive(Clone, Copy)]
+enum Slope {
+    /// From the gradient alone.
+    Plain(fn(&Variable) -> Result<Variable>),
+    /// Ordinary ops on the gradient and what was saved, each with its temporary.
+    Steps(Saves, fn(&Variable, &Variable) -> Result<Variable>),
+    /// One kernel: the gradient times this function of what was saved.
+    Fused(Saves, fn(Expr, &[f64]) -> Expr),
+    /// One kernel: the gradient where this holds of what was saved, and zero elsewhere.
+    Gate(Saves, fn(Expr, &[f64]) -> Expr),
+}
+
+use Saves::{Input, Result as Output};
+use Slope::{Fused, Gate, Plain, Steps};
+
+const fn real(signature: &'static str, node: &'static str, value: fn(Expr, &[f64]) -> Expr, slope: Slope) -> Pointwise {
+    Pointwise {
+        signature,
+        place: Place::Math,
+        autocasts_up: false,
+        node,
+        keeps_integers: false,
+        value,
+        slope,
+        in_place: None,
+    }
+}
+
+const fn exact(
+    signature: &'static str,
+    node: &'static str,
+    value: fn(Expr, &[f64]) -> Expr,
+    slope: Slope,
+) -> Pointwise {
+    Pointwise { keeps_integers: true, ..real(signature, node, value, slope) }
+}
+
+const fn activation(
+    signature: &'static str,
+    node: &'static str,
+    value: fn(Expr, &[f64]) -> Expr,
+    slope: Slope,
+) -> Pointwise {
+    Pointwise { place: Place::Activation, ..real(signature, node, value, slope) }
+}
+
+/// For an op that loses too much in half precision.
+const fn wide(op: Pointwise) -> Pointwise {
+    Pointwise { autocasts_up: true, ..op }
+}
+
+const FLAT: Slope = Plain(|g| g.full_like(0));
+const SELU: [f64; 2] = [1.673_263_242_354_377_3, 1.050_700_987_355_480_5];
+
+fn softplus(x: Expr) -> Expr {
+    x.max(0.0) + (-x.abs()).exp().log1p()
+}
+
+fn normal_cdf(x: Expr) -> Expr {
+    0.5 * (1.0 + (x * FRAC_1_SQRT_2).erf())
+}
+
+fn tanh_gelu(x: Expr) -> Expr {
+    0.5 * x * (1.0 + (FRAC_2_SQRT_PI * FRAC_1_SQRT_2 * (x + 0.044715 * x * x * x)).tanh())
+}
+
+/// Winitzki's estimate, and then Newton's method.
+fn inverse_erf(x: Expr) -> Expr {
+    let log = (1.0 - x * x).log();
+    let middle = 4.330_747 + 0.5 * log;
+    let estimate = x.sign() * ((middle * middle - log / 0.147).sqrt() - middle).max(0.0).sqrt();
+    let refined = (0..2).fold(estimate, |y, _| y - (y.erf() - x) * (y * y).exp() / FRAC_2_SQRT_PI);
+    x.abs().equals(1.0).select(x * f64::INFINITY, refined)
+}
+
+fn hard_gate(x: Expr) -> Expr {
+    (x + 3.0).max(0.0).min(6.0) / 6.0
+}
+
+pub static NEG: Pointwise = exact("neg|negative|__neg__(input)", "NegBackward0", |x, _| -x, Plain(|g| g.neg()));
+pub static ABS: Pointwise =
+    exact("abs|absolute|__abs__(input)", "AbsBackward0", |x, _| x.abs(), Steps(Input, |g, x| g.mul(&x.apply(&SIGN)?)));
+pub static SIGN: Pointwise = exact("sign|sgn(input)", "SignBackward0", |x, _| x.sign(), FLAT);
+pub static EXP: Pointwise = wide(real("exp(input)", "ExpBackward0", |x, _| x.exp(), Steps(Output, |g, y| g.mul(y))));
+pub static LOG: Pointwise = wide(real("log(input)", "LogBackward0", |x, _| x.log(), Steps(Input, |g, x| g.div(x))));
+pub static SIGMOID: Pointwise =
+    real("sigmoid(input)", "SigmoidBackward0", |x, _| x.sigmoid(), Fused(Output, |y, _| (1.0 - y) * y));
+pub static RECIPROCAL: Pointwise = wide(real(
+    "reciprocal(input)",
+    "ReciprocalBackward0",
+    |x, _| 1.0 / x,
+    Steps(Output, |g, y| g.neg()?.mul(&y.mul(y)?)),
+));
+pub static GELU: Pointwise = activation(
+    "gelu(input)",
+    "GeluBackward0",
+    |x, _| x * normal_cdf(x),
+    Fused(Input, |x, _| normal_cdf(x) + x * (-0.5 * x * x).exp() * (0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2)),
+);
+pub static GELU_TANH: Pointwise =
+    activation("gelu(input)", "GeluBackward0", |x, _| tanh_gelu(x), Fused(Input, |x, _| tanh_gelu(x).derivative(x)));
+static SIN: Pointwise = real("sin(input)", "SinBackward0", |x, _| x.sin(), Steps(Input, |g, x| g.mul(&x.apply(&COS)?)));
+static COS: Pointwise =
+    real("cos(input)", "CosBackward0", |x, _| x.cos(), Steps(Input, |g, x| g.mul(&x.apply(&SIN)?.neg()?)));
+
+pub static ALL: &[&Pointwise] = &[
+    &NEG,
+    &ABS,
+    &SIGN,
+    &EXP,
+    &LOG,
+    &SIGMOID,
+    &RECIPROCAL,
+    &SIN,
+    &COS,
+    &exact("round(input)", "RoundBackward0", |x, _| x.round(), FLAT),
+    &exact("floor(input)", "FloorBackward0", |x, _| x.floor(), FLAT),
+    &exact("ceil(input)", "CeilBackward0", |x, _| -(-x).floor(), FLAT),
+    &exact("trunc(input)", "TruncBackward0", |x, _| x.sign() * x.abs().floor(), FLAT),
+    &wide(real("expm1(input)", "Expm1Backward0", |x, _| x.expm1(), Steps(Output, |g, y| g.mul(&y.add(1.0)?)))),
+    &wide(real("log1p(input)", "Log1PBackward0", |x, _| x.log1p(), Steps(Input, |g, x| g.div(&x.add(1.0)?)))),
+    &wide(real("log2(input)", "Log2Backward0", |x, _| x.log() / LN_2, Steps(Input, |g, x| g.div(&x.mul(LN_2)?)))),
+    &wide(real("log10(input)", "Log10Backward0", |x, _| x.log() / LN_10, Steps(Input, |g, x| g.div(&x.mul(LN_10)?)))),
+    &real("sqrt(input)", "SqrtBackward0", |x, _| x.sqrt(), Steps(Output, |g, y| g.div(&y.mul(2.0)?))),
+    &wide(real(
+        "rsqrt(input)",
+        "RsqrtBackward0",
+        |x, _| 1.0 / x.sqrt(),
+        Steps(Output, |g, y| g.mul(-0.5)?.mul(&y.pow(3.0)?)),
+    )),
+    &wide(real(
+        "tan(input)",
+        "TanBackward0",
+        |x, _| x.sin() / x.cos(),
+        Steps(Output, |g, y| g.mul(&y.pow(2.0)?.add(1.0)?)),
+    )),
+    &real("atan(input)", "AtanBackward0", |x, _| x.atan(), Steps(Input, |g, x| g.div(&x.mul(x)?.add(1.0)?))),
+    &real("tanh(input)", "TanhBackward0", |x, _| x.tanh(), Fused(Output, |y, _| 1.0 - y * y)),
+    &real(
+        "erf(input)",
+        "ErfBackward0",
+        |x, _| x.erf(),
+        Steps(Input, |g, x| x.pow(2.0)?.neg()?.apply(&EXP)?.mul(FRAC_2_SQRT_PI)?.mul(g)),
+    ),
+    &wide(real(
+        "erfinv(input)",
+        "ErfinvBackward0",
+        |x, _| inverse_erf(x),
+        Fused(Input, |x, _| inverse_erf(x).pow(2.0).exp() / FRAC_2_SQRT_PI),
+    )),
+    &Pointwise {
+        in_place: Some(("CeluBackward1", Fused(Output, |y, p| y.gt(0.0).select(1.0, y / p[0] + 1.0)))),
+        ..activation(
+            "celu(input, alpha=1.0, inplace=False)",
+            "CeluBackward0",
+            |x, p| x.gt(0.0).select(x, (x / p[0]).expm1() * p[0]),
+            Fused(Input, |x, p| x.gt(0.0).select(1.0, (x / p[0]).exp())),
+        )
+    },
+    &Pointwise {
+        place: Place::Both,
+        ..exact(
+            "relu(input, inplace=False)",
+            "ReluBackward0",
+            |x, _| x.max(0),
+            Gate(Output, |y, _| y.le(0.0).equals(0)),
+        )
+    },
+    &activation(
+        "relu6(input, inplace=False)",
+        "HardtanhBackward0",
+        |x, _| x.max(0.0).min(6.0),
+        Gate(Input, |x, _| x.gt(0.0) & x.lt(6.0)),
+    ),
+    &activation(
+        "hardtanh(input, min_val=-1.0, max_val=1.0, inplace=False)",
+        "HardtanhBackward0",
+        |x, p| x.max(p[0]).min(p[1]),
+        Gate(Input, |x, p| x.gt(p[0]) & x.lt(p[1])),
+    ),
+    &Pointwise {
+        in_place: Some(("LeakyReluBackward1", Fused(Output, |y, p| y.gt(0.0).select(1.0, p[0])))),
+        ..activation(
+            "leaky_relu(input, negative_slope=0.01, inplace=False)",
+            "LeakyReluBackward0",
+            |x, p| x.gt(0.0).select(x, x * p[0]),
+            Fused(Input, |x, p| x.gt(0.0).select(1.0, p[0])),
+        )
+    },
+    &Pointwise {
+        in_place: Some(("EluBackward1", Fused(Output, |y, p| y.gt(0.0).select(1.0, y + p[0])))),
+        ..activation(
+            "elu(input, alpha=1.0, inplace=False)",
+            "EluBackward0",
+            |x, p| x.gt(0.0).select(x, x.expm1() * p[0]),
+            Fused(Input, |x, p| x.gt(0.0).select(1.0, x.exp() * p[0])),
+        )
+    },
+    &Pointwise {
+        in_place: Some(("EluBackward1", Fused(Output, |y, _| y.gt(0.0).select(SELU[1], y + SELU[0] * SELU[1])))),
+        ..activation(
+            "selu(input, inplace=False)",
+            "EluBackward0",
+            |x, _| SELU[1] * x.gt(0.0).select(x, x.expm1() * SELU[0]),
+            Fused(Input, |x, _| SELU[1] * x.gt(0.0).select(1.0, x.exp() * SELU[0])),
+        )
+    },
+    &activation(
+        "silu(input, inplace=False)",
+        "SiluBackward0",
+        |x, _| x * x.sigmoid(),
+        Fused(Input, |x, _| {
+            let gate = x.sigmoid();
+            gate * (1.0 + x * (1.0 - gate))
+        }),
+    ),
+    &activation(
+        "mish(input, inplace=False)",
+        "MishBackward0",
+        |x, _| x * softplus(x).tanh(),
+        Fused(Input, |x, _| {
+            let gate = softplus(x).tanh();
+            gate + x * x.sigmoid() * (1.0 - gate * gate)
+        }),
+    ),
+    &activation(
+        "hardsigmoid(input, inplace=False)",
+        "HardsigmoidBackward0",
+        |x, _| hard_gate(x),
+        Fused(Input, |x, _| x.abs().lt(3.0) / 6.0),
+    ),
+    &activation(
+        "hardswish(input, inplace=False)",
+        "HardswishBackward0",
+        |x, _| x * hard_gate(x),
+        Fused(Input, |x, _| x.le(-3.0).select(0.0, x.lt(3.0).select(x / 3.0 + 0.5, 1.0))),
+    ),
+    &wide(activation(
+        "softplus(input, beta=1.0, threshold=20.0)",
+        "SoftplusBackward0",
+        |x, p| (x * p[0]).gt(p[1]).select(x, softplus(x * p[0]) / p[0]),
+        Fused(Input, |x, p| (x * p[0]).gt(p[1]).select(1.0, (x * p[0]).sigmoid())),
+    )),
+    &activation("logsigmoid(input)", "LogSigmoidBackward0", |x, _| log_sigmoid(x), Fused(Input, |x, _| (-x).sigmoid())),
+];
+
+pub(super) fn log_sigmoid(x: Expr) -> Expr {
+    -softplus(-x)
+}
+
+impl Pointwise {
+    pub fn call(&self, input: &Variable, parameters: &[f64], in_place: bool) -> Result<Variable> {
+        ensure!(
+            input.dtype() != DType::Bool || self.node != NEG.node,
+            Runtime,
+            "Negation, the `-` operator, on a bool tensor is not supported. If you are trying to invert a mask, use the `~` or `logical_not()` operator instead."
+        );
+        let (node, slope) = self.in_place.filter(|_| in_place).unwrap_or((self.node, self.slope));
+        let record = Record::writing(node, &[input], in_place)?;
+        let (record, name) = match slope {
+            Plain(_) => (record, ""),
+            Steps(Input, _) | Fused(Input, _) | Gate(Input, _) => (record.save("self", input)?, "self"),
+            _ => (record.save_result(), "result"),
+        };
+        let dtype = if self.keeps_integers { input.dtype() } else { input.dtype().or_float() };
+        let owned = parameters.to_vec();
+        record.finish_map(
+            &[input],
+            dtype,
+            |x| (self.value)(x[0], parameters),
+            move |cx| {
+                let (g, p) = (cx.grad(), owned.clone());
+                match slope {
+                    Plain(steps) => steps(g),
+                    Steps(_, steps) => steps(g, cx.saved(name)),
+                    Fused(_, slope) => {
+                        fused(second_order(node), &[("grad_output", g), (name, cx.saved(name))], move |x| {
+                            x[0] * slope(x[1], &p)
+                        })
+                    }
+                    Gate(_, open) => gate(second_order(node), g, cx.saved(name), move |x| open(x, &p)),
+                }
+            },
+        )
+    }
+}
+
+/// The input where a condition holds of `control`, and zero elsewhere. Only `control` need be saved.
+fn gate(
+    name: std::borrow::Cow<'static, str>,
+    input: &Variable,
+    control: &Variable,
+    open: impl Fn(Expr) -> Expr + Clone + 'static,
+) -> Result<Variable> {
+    let again = open.clone();
+    Record::new(name, &[input, control])?.save("self", control)?.finish_map(
+        &[input, control],
+        input.dtype(),
+        |x| open(x[1]).select(x[0], 0.0),
+        move |cx| {
+            let passed = cx.when(0, || gate(cx.node.name.clone(), cx.grad(), cx.saved("self"), again.clone()))?;
+            Ok([passed, cx.when(1, || cx.grad().full_like(0))?])
+        },
+    )
+}
+
+impl Variable {
+    pub fn apply(&self, op: &Pointwise) -> Result<Variable> {
+        op.call(self, &[], false)
+    }
+
+    pub fn neg(&self) -> Result<Variable> {
+        self.apply(&NEG)
+    }
+}

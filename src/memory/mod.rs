@@ -1,0 +1,16 @@
+//! A model of one GPU's memory as PyTorch manages it. No real memory is involved.
+
+mod allocator;
+mod card;
+mod config;
+mod expandable;
+mod reduction;
+mod stats;
+
+pub use allocator::{Action, Allocator, Block, BlockState, Pool, Refusal, Segment};
+pub use card::{Card, Library, WorkspaceSizes};
+pub use config::Config;
+pub use reduction::Reduction;
+pub use stats::{Stat, Stats};
+
+const MIB: u64 = 1 << 20;

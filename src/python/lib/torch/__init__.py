@@ -1,0 +1,81 @@
+"""memgrad's `torch`: PyTorch's interface over a model of its memory. The ops are native, in `_torch`."""
+
+from __future__ import annotations
+
+import _torch
+from torch import _types
+from torch._support import lazy, unsupported
+from torch._tensor import Tensor as Tensor
+from torch._tensor import legacy_type
+from torch._types import OutOfMemoryError as OutOfMemoryError
+from torch._types import Size as Size
+from torch._types import device as device
+from torch._types import dtype as dtype
+from torch._types import layout as layout
+from torch._types import memory_format as memory_format
+from torch._types import strided as strided
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+__version__ = "2.11.0+cu130"
+pi, e, inf, nan, newaxis = 3.141592653589793, 2.718281828459045, float("inf"), float("nan"), None
+contiguous_format, preserve_format = memory_format("contiguous_format"), memory_format("preserve_format")
+channels_last = memory_format("channels_last")
+
+_find = lazy(
+    globals(),
+    {
+        "_composites": "allclose equal count_nonzero masked_select movedim moveaxis ravel tile diag trace diff dist "
+        "take_along_dim bincount is_nonzero as_tensor from_numpy is_tensor",
+        "_functional": "atleast_1d atleast_2d broadcast_shapes broadcast_tensors cartesian_prod column_stack einsum "
+        "hstack meshgrid tensordot vstack",
+        "_limits": "finfo iinfo",
+        "_tensor_str": "set_printoptions",
+        "amp": "autocast GradScaler",
+        "jit": "compile",
+        "random": "Generator default_generator manual_seed seed initial_seed get_rng_state set_rng_state",
+        "serialization": "save load",
+        "torch.autograd.grad_mode": "no_grad enable_grad set_grad_enabled inference_mode",
+    }
+    | dict.fromkeys("_C autograd backends cuda distributed linalg nn optim utils version".split(), ""),
+)
+
+
+def __getattr__(name: str) -> Any:
+    return legacy_type(__name__, name) or _find(name)
+
+
+def get_default_dtype() -> dtype:
+    return _types.DTYPES["float32"]
+
+
+def set_default_dtype(d: dtype) -> None:
+    if d is not get_default_dtype():
+        unsupported(f"torch.set_default_dtype({d})")
+
+
+def set_default_device(device: Any) -> None:
+    _torch.swap_default_device(device)
+
+
+def get_num_threads() -> int:
+    return 1
+
+
+def set_num_threads(count: int) -> None:
+    """Changes no figure: threads only share out the CPU's work."""
+
+
+def set_float32_matmul_precision(precision: str) -> None:
+    """Changes no memory figure. Products are always computed in full float32."""
+
+
+def use_deterministic_algorithms(mode: Any, *, warn_only: Any = False) -> None:
+    """Every run is deterministic already."""
+
+
+# Last, since these hide built-in names such as `float`, `bool` and `max`.
+_ALIASES = {"half": "float16", "float": "float32", "double": "float64", "short": "int16", "int": "int32", "long": "int64"}
+globals().update({alias: _types.DTYPES[name] for alias, name in _ALIASES.items()} | _types.DTYPES | _torch.functions)

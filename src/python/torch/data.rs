@@ -1,0 +1,144 @@
+//! Nested Python sequences to tensors and back, and subscripts.
+
+use rustpython_vm::builtins::{PySlice, PyTuple};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, VirtualMachine};
+
+use super::convert::{IntoPy, Reading, index_of, items_of, number_of, str_of, variable_of};
+use crate::autograd::ops::Subscript;
+use crate::tensor::{DType, Device, Result, Scalar, Tensor, ensure, fail, session};
+
+/// The most numbers that are read from Python at once.
+const MAX_NUMBERS: usize = 1 << 24;
+
+#[derive(Default)]
+struct Nested {
+    shape: Vec<u64>,
+    numbers: Vec<Scalar>,
+    dtype: Option<DType>,
+    /// The depth of the first number, at which all must be.
+    rank: Option<usize>,
+    unknown: bool,
+}
+
+impl Nested {
+    fn push(&mut self, depth: usize, Reading(value): Reading, dtype: Option<DType>) -> Result<()> {
+        ensure!(*self.rank.get_or_insert(depth) == depth && depth == self.shape.len(), Type, "not a sequence");
+        ensure!(self.numbers.len() < MAX_NUMBERS, Unsupported, "a tensor from more than {MAX_NUMBERS} Python numbers");
+        self.unknown |= value.is_none();
+        let value = value.unwrap_or(Scalar::Float(0.0));
+        let dtype = dtype.unwrap_or(value.dtype());
+        self.dtype = Some(self.dtype.map_or(dtype, |so_far| so_far.promote(dtype)));
+        self.numbers.push(value);
+        Ok(())
+    }
+
+    fn read(&mut self, data: &PyObject, depth: usize, vm: &VirtualMachine) -> Result<()> {
+        if let Some(number) = number_of(data, vm)? {
+            return self.push(depth, number, None);
+        }
+        if let Some(tensor) = variable_of(data) {
+            ensure!(tensor.numel() == 1, Value, "only one element tensors can be converted to Python scalars");
+            return self.push(depth, Reading(tensor.tensor().item()?), Some(tensor.dtype()));
+        }
+        ensure!(str_of(data).is_none(), Type, "new(): invalid data type 'str'");
+        ensure!(data.sequence_unchecked().check(), Runtime, "Could not infer dtype of {}", data.class().name());
+        ensure!(depth < 25, Value, "too many dimensions '{}'", data.class().name());
+        let length = data.length(vm)?;
+        ensure!(length <= MAX_NUMBERS, Unsupported, "a tensor from more than {MAX_NUMBERS} Python numbers");
+        if depth == self.shape.len() && self.rank.is_none() {
+            self.shape.push(length as u64);
+        }
+        let Some(&expected) = self.shape.get(depth) else {
+            fail!(Type, "must be real number, not {}", data.class().name())
+        };
+        let items: Vec<PyObjectRef> = data.try_to_value(vm)?;
+        ensure!(
+            items.len() as u64 == expected,
+            Value,
+            "expected sequence of length {expected} at dim {depth} (got {})",
+            items.len()
+        );
+        items.iter().try_for_each(|item| self.read(item, depth + 1, vm))
+    }
+}
+
+pub fn tensor_from(data: &PyObject, dtype: Option<DType>, device: Device, vm: &VirtualMachine) -> Result<Tensor> {
+    let mut nested = Nested::default();
+    nested.read(data, 0, vm)?;
+    let tensor =
+        Tensor::from_scalars(&nested.numbers, &nested.shape, dtype.or(nested.dtype).unwrap_or(DType::F32), device)?;
+    if nested.unknown {
+        tensor.storage.forget_values();
+    }
+    Ok(tensor)
+}
+
+pub fn to_list(tensor: &Tensor, vm: &VirtualMachine) -> Result<PyObjectRef> {
+    fn nest(shape: &[u64], next: &mut dyn FnMut() -> Result<PyObjectRef>, vm: &VirtualMachine) -> Result<PyObjectRef> {
+        let Some((&length, inner)) = shape.split_first() else { return next() };
+        Ok(vm.ctx.new_list((0..length).map(|_| nest(inner, next, vm)).collect::<Result<_>>()?).into())
+    }
+    let lists = tensor.shape.iter().take_while(|&&size| size > 0).product::<u64>();
+    ensure!(lists <= MAX_NUMBERS as u64, Unsupported, "reading more than {MAX_NUMBERS} elements into Python");
+    let mut elements = tensor.elements()?.into_iter().flatten();
+    nest(&tensor.shape, &mut || Reading(elements.next()).into_py(vm), vm)
+}
+
+fn subscript(index: &PyObject, vm: &VirtualMachine) -> Result<Subscript> {
+    if let Some(slice) = index.downcast_ref::<PySlice>() {
+        let bound = |bound: Option<&PyObjectRef>| match bound
+            .filter(|bound| !vm.is_none(bound))
+            .map(|bound| index_of(bound, vm))
+            .transpose()?
+        {
+            Some(None) => fail!(Type, "slice indices must be integers or None or have an __index__ method"),
+            value => Ok(value.flatten()),
+        };
+        return Ok(Subscript::Slice {
+            start: bound(slice.start.as_ref())?,
+            stop: bound(Some(&slice.stop))?,
+            step: bound(slice.step.as_ref())?,
+        });
+    }
+    Ok(match variable_of(index) {
+        Some(tensor) if tensor.rank() > 0 || tensor.dtype().is_float() => Subscript::Tensor(tensor),
+        Some(tensor) => match tensor.tensor().item()? {
+            Some(Scalar::Bool(value)) => Subscript::Bool(value),
+            Some(value) => Subscript::Integer(value.int()),
+            None => {
+                session::current().make_provisional();
+                Subscript::Integer(0)
+            }
+        },
+        None if vm.is_none(index) => Subscript::NewAxis,
+        None if index.is(&vm.ctx.ellipsis) => Subscript::Ellipsis,
+        None if index.class().is(vm.ctx.types.bool_type) => Subscript::Bool(index.is(&vm.ctx.true_value)),
+        None => match index_of(index, vm)? {
+            Some(at) => Subscript::Integer(at),
+            None if index.sequence_unchecked().check() && str_of(index).is_none() => {
+                let tensor = tensor_from(index, None, Device::Cpu, vm)?;
+                Subscript::Tensor(
+                    if tensor.dtype().is_float() { tensor.converted(DType::I64, Device::Cpu)? } else { tensor }.into(),
+                )
+            }
+            None => fail!(
+                Index,
+                "only integers, slices (`:`), ellipsis (`...`), None and long or byte Variables are valid indices (got {})",
+                index.class().name()
+            ),
+        },
+    })
+}
+
+pub fn subscripts(index: &PyObject, vm: &VirtualMachine) -> Result<Vec<Subscript>> {
+    // As in old NumPy, a short list that holds more than numbers stands for a tuple.
+    let is_compound = |item: &PyObjectRef| {
+        item.downcastable::<PySlice>() || vm.is_none(item) || items_of(item).is_some() || variable_of(item).is_some()
+    };
+    match items_of(index)
+        .filter(|items| index.downcastable::<PyTuple>() || (items.len() < 32 && items.iter().any(is_compound)))
+    {
+        Some(items) => items.iter().map(|item| subscript(item, vm)).collect(),
+        None => Ok(vec![subscript(index, vm)?]),
+    }
+}

@@ -1,0 +1,129 @@
+//! Arithmetic, comparisons and matrix products.
+
+use ops::Comparison;
+
+use super::prelude::*;
+use crate::compute::Expr;
+use crate::tensor::DType;
+
+/// The operands of a binary op. In place, the first must be a tensor.
+fn both(a: &Call, second: &str) -> Result<[Variable; 2]> {
+    let first = if a.in_place || !a.is_tensor(second) { a.input()? } else { a.operand("input")? };
+    Ok([first, a.operand(second)?])
+}
+
+fn binary<R>(a: &Call, op: impl FnOnce(&Variable, &Variable) -> Result<R>) -> Result<R> {
+    let [left, right] = both(a, "other")?;
+    op(&left, &right)
+}
+
+fn divide(a: &Call, x: &Variable, y: &Variable) -> Result<Variable> {
+    match a.optional("rounding_mode", |a, name| Ok(a.text(name)?.to_owned()))?.as_deref() {
+        None if x.tensor().literal.is_some() => ops::reverse_div(y, x),
+        None => ops::div(x, y, a.in_place),
+        Some(mode @ ("floor" | "trunc")) => ops::rounded_div(x, y, mode == "trunc", a.in_place),
+        Some(other) => {
+            fail!(Runtime, "div expected rounding_mode to be one of None, 'trunc', or 'floor' but found '{other}'")
+        }
+    }
+}
+
+/// `2 * x` and `2 + x` are run, and recorded, with the tensor first.
+fn commuting<R>(a: &Call, op: impl FnOnce(&Variable, &Variable) -> Result<R>) -> Result<R> {
+    binary(a, |x, y| if x.tensor().literal.is_some() && a.name.starts_with("__") { op(y, x) } else { op(x, y) })
+}
+
+fn comparison(a: &Call, comparison: Comparison) -> Result<Variable> {
+    binary(a, |x, y| ops::compare(comparison, x, y))
+}
+
+fn bitwise(a: &Call, op: fn(Expr, Expr) -> Expr) -> Result<Variable> {
+    binary(a, |x, y| ops::bitwise(a.name, &[x, y], a.in_place, |x| op(x[0], x[1])))
+}
+
+fn logical(a: &Call, op: fn(Expr, Expr) -> Expr) -> Result<Variable> {
+    binary(a, |x, y| ops::untracked(&[x, y], DType::Bool, a.in_place, |x| op(x[0].differs(0), x[1].differs(0))))
+}
+
+fn test(a: &Call, test: fn(Expr) -> Expr) -> Result<Variable> {
+    ops::untracked(&[&a.input()?], DType::Bool, a.in_place, |x| test(x[0]))
+}
+
+fn clamp(a: &Call, node: &'static str) -> Result<Variable> {
+    let [low, high] = [a.optional("min", Call::operand)?, a.optional("max", Call::operand)?];
+    ops::clamp(node, &a.input()?, low.as_ref(), high.as_ref(), a.in_place)
+}
+
+fn is_close(a: &Call) -> Result<Variable> {
+    let (relative, absolute, nans) = (a.float("rtol")?, a.float("atol")?, i64::from(a.flag("equal_nan")?));
+    let near = |x: Expr, y: Expr| (x - y).abs().le(absolute + relative * y.abs()) & (x - y).abs().lt(f64::INFINITY);
+    ops::predicate(&[&a.input()?, &a.tensor("other")?], |x| {
+        x[0].equals(x[1]) | near(x[0], x[1]) | (x[0].is_nan() & x[1].is_nan() & nans)
+    })
+}
+
+fn select_where(a: &Call) -> Result<rustpython_vm::PyObjectRef> {
+    let condition = a.tensor("condition")?;
+    if a.has("input") {
+        return ops::select_where(&condition, &a.operand("input")?, &a.operand("other")?)?.into_py(a.vm);
+    }
+    ops::unbind(&ops::nonzero(&condition.tensor())?.into(), 1)?.into_py(a.vm)
+}
+
+fn added_product(a: &Call, rank: usize, left: &str, right: &str) -> Result<Variable> {
+    ops::addmm(rank, &a.input()?, &a.tensor(left)?, &a.tensor(right)?, a.float("beta")?, a.float("alpha")?)
+}
+
+table! {
+    BOTH | IN_PLACE, "add(input, other, *, alpha=1)", |a| commuting(a, |x, y| ops::add(x, y, a.scalar("alpha")?, a.in_place))?;
+    BOTH | IN_PLACE, "sub|subtract(input, other, *, alpha=1)", |a| binary(a, |x, y| ops::sub(x, y, a.scalar("alpha")?, a.in_place))?;
+    BOTH | IN_PLACE, "mul|multiply(input, other)", |a| commuting(a, |x, y| ops::mul(x, y, a.in_place))?;
+    BOTH | IN_PLACE, "div|divide|true_divide(input, other, *, rounding_mode=None)", |a| binary(a, |x, y| divide(a, x, y))?;
+    BOTH | IN_PLACE, "floor_divide(input, other)", |a| binary(a, |x, y| ops::rounded_div(x, y, false, a.in_place))?;
+    BOTH | IN_PLACE, "remainder(input, other)", |a| binary(a, |x, y| ops::remainder(x, y, false, a.in_place))?;
+    BOTH | IN_PLACE, "fmod(input, other)", |a| binary(a, |x, y| ops::remainder(x, y, true, a.in_place))?;
+    BOTH | IN_PLACE | CUDA_FLOAT32, "pow(input, exponent)", |a| both(a, "exponent").and_then(|[x, y]| ops::pow(&x, &y, a.in_place))?;
+    BOTH | IN_PLACE | CUDA_FLOAT32, "square(input)", |a| ops::pow(&a.input()?, &Variable::literal(2), a.in_place)?;
+    BOTH, "maximum(input, other)", |a| ops::extremum(&a.input()?, &a.tensor("other")?, true)?;
+    BOTH, "minimum(input, other)", |a| ops::extremum(&a.input()?, &a.tensor("other")?, false)?;
+    BOTH | IN_PLACE, "clamp|clip(input, min=None, max=None)", |a| clamp(a, "ClampBackward1")?;
+    BOTH | IN_PLACE, "clamp_min(input, min)", |a| clamp(a, "ClampMinBackward0")?;
+    BOTH | IN_PLACE, "clamp_max(input, max)", |a| clamp(a, "ClampMaxBackward0")?;
+    BOTH | IN_PLACE, "lerp(input, end, weight)", |a| ops::lerp(&a.input()?, &a.tensor("end")?, &a.operand("weight")?, a.in_place)?;
+    BOTH | IN_PLACE, "addcmul(input, tensor1, tensor2, *, value=1)",
+        |a| ops::addcmul(&a.input()?, &a.tensor("tensor1")?, &a.tensor("tensor2")?, a.scalar("value")?, a.in_place)?;
+    BOTH | IN_PLACE, "addcdiv(input, tensor1, tensor2, *, value=1)",
+        |a| ops::addcdiv(&a.input()?, &a.tensor("tensor1")?, &a.tensor("tensor2")?, a.scalar("value")?, a.in_place)?;
+
+    BOTH, "lt|less(input, other)", |a| comparison(a, Comparison::Less)?;
+    BOTH, "le|less_equal(input, other)", |a| comparison(a, Comparison::LessEqual)?;
+    BOTH, "gt|greater(input, other)", |a| comparison(a, Comparison::Greater)?;
+    BOTH, "ge|greater_equal(input, other)", |a| comparison(a, Comparison::GreaterEqual)?;
+    BOTH, "eq(input, other)", |a| comparison(a, Comparison::Equal)?;
+    BOTH, "ne|not_equal(input, other)", |a| comparison(a, Comparison::NotEqual)?;
+    BOTH, "isclose(input, other, rtol=1e-05, atol=1e-08, equal_nan=False)", |a| is_close(a)?;
+    BOTH, "isnan(input)", |a| test(a, Expr::is_nan)?;
+    BOTH, "isinf(input)", |a| test(a, |x| x.abs().equals(f64::INFINITY))?;
+    BOTH, "isfinite(input)", |a| test(a, |x| x.abs().lt(f64::INFINITY))?;
+    BOTH | IN_PLACE, "bitwise_and(input, other)", |a| bitwise(a, |x, y| x & y)?;
+    BOTH | IN_PLACE, "bitwise_or(input, other)", |a| bitwise(a, |x, y| x | y)?;
+    BOTH | IN_PLACE, "bitwise_xor(input, other)", |a| bitwise(a, |x, y| x ^ y)?;
+    BOTH, "bitwise_not|__invert__(input)", |a| ops::invert(&a.input()?)?;
+    BOTH | IN_PLACE, "logical_and(input, other)", |a| logical(a, |x, y| x & y)?;
+    BOTH | IN_PLACE, "logical_or(input, other)", |a| logical(a, |x, y| x | y)?;
+    BOTH | IN_PLACE, "logical_xor(input, other)", |a| logical(a, |x, y| x ^ y)?;
+    BOTH | IN_PLACE, "logical_not(input)", |a| test(a, |x| x.equals(0))?;
+    TORCH, "where(condition, input=None, other=None)", |a| select_where(a)?;
+    METHOD, "where(input, condition, other)", |a| select_where(a)?;
+    BOTH | IN_PLACE, "masked_fill(input, mask, value)", |a| ops::masked_fill(&a.input()?, &a.tensor("mask")?, &a.operand("value")?, a.in_place)?;
+    TORCH, "result_type(input, other)", |a| ops::result_type(&[&a.operand("input")?, &a.operand("other")?]);
+
+    BOTH | LOWER, "matmul(input, other)", |a| ops::matmul(&a.input()?, &a.tensor("other")?)?;
+    BOTH | LOWER, "mm(input, mat2)", |a| ops::mm(2, &a.input()?, &a.tensor("mat2")?)?;
+    BOTH | LOWER, "bmm(input, mat2)", |a| ops::mm(3, &a.input()?, &a.tensor("mat2")?)?;
+    BOTH | LOWER, "addmm(input, mat1, mat2, *, beta=1, alpha=1)", |a| added_product(a, 2, "mat1", "mat2")?;
+    BOTH | LOWER, "baddbmm(input, batch1, batch2, *, beta=1, alpha=1)", |a| added_product(a, 3, "batch1", "batch2")?;
+    BOTH | LOWER, "mv(input, vec)", |a| ops::mv(&a.input()?, &a.tensor("vec")?)?;
+    BOTH, "dot(input, tensor)", |a| ops::dot(&a.input()?, &a.tensor("tensor")?)?;
+    BOTH, "outer|ger(input, vec2)", |a| ops::outer(&a.input()?, &a.tensor("vec2")?)?;
+}

@@ -1,0 +1,82 @@
+//! The modelled GPUs, for `torch.cuda`.
+
+use super::prelude::*;
+use crate::memory::Card;
+use crate::tensor::{Device, session};
+
+/// The GPU that `device` names, or the current one.
+fn gpu(a: &Call) -> Result<u8> {
+    let session = session::current();
+    let Device::Cuda(index) = a.device()?.unwrap_or(Device::Cuda(session.current_gpu.get())) else {
+        fail!(Value, "Expected a cuda device, but got: cpu")
+    };
+    ensure!(
+        usize::from(index) < session.gpu_count(),
+        Runtime,
+        "Invalid device id {index}: the settings give this run {} GPU(s)",
+        session.gpu_count()
+    );
+    Ok(index)
+}
+
+fn card<R>(a: &Call, action: impl FnOnce(&mut Card) -> R) -> Result<R> {
+    let (index, session) = (gpu(a)?, session::current());
+    Ok(action(&mut session.card(index)))
+}
+
+fn each_card(action: fn(&mut Card)) {
+    let session = session::current();
+    (0..session.gpu_count()).for_each(|index| action(&mut session.card(index as u8)));
+}
+
+fn set_memory_fraction(a: &Call) -> Result<()> {
+    let fraction = a.float("fraction")?;
+    ensure!((0.0..=1.0).contains(&fraction), Value, "Invalid fraction value: {fraction}. Allowed range: 0~1");
+    session::current().open(gpu(a)?)?;
+    card(a, |card| card.set_memory_fraction(fraction))
+}
+
+/// The name, and then the memory, the compute capability and the multiprocessors with their threads.
+fn properties(card: &mut Card) -> (&'static str, Vec<u64>) {
+    let gpu = card.profile;
+    (
+        gpu.name,
+        vec![
+            gpu.total_memory,
+            gpu.capability.0.into(),
+            gpu.capability.1.into(),
+            gpu.multiprocessors,
+            gpu.threads_per_multiprocessor,
+        ],
+    )
+}
+
+fn stats(card: &mut Card) -> Vec<(String, i64)> {
+    let entries = card
+        .allocator
+        .stats
+        .entries()
+        .into_iter()
+        .chain([("max_split_size".to_owned(), card.allocator.config.max_split_size)]);
+    let mut entries: Vec<_> = entries.map(|(key, value)| (key, value as i64)).collect();
+    entries.sort_unstable();
+    entries
+}
+
+table! {
+    PRIVATE, "device_count()", |_a| session::current().gpu_count();
+    PRIVATE, "cuda_initialized()", |_a| session::current().cuda_initialized();
+    PRIVATE, "swap_current_gpu(device=None)", |a| gpu(a).map(|index| u64::from(session::current().current_gpu.replace(index)))?;
+    PRIVATE, "device_properties(device=None)", |a| card(a, properties)?;
+    PRIVATE, "mem_get_info(device=None)", |a| card(a, |card| (card.free_bytes(), card.profile.total_memory))?;
+    PRIVATE, "memory_allocated(device=None)", |a| card(a, |card| card.allocator.allocated())?;
+    PRIVATE, "memory_reserved(device=None)", |a| card(a, |card| card.allocator.reserved())?;
+    PRIVATE, "max_memory_allocated(device=None)", |a| card(a, |card| card.allocator.stats.allocated_bytes.all.peak)?;
+    PRIVATE, "max_memory_reserved(device=None)", |a| card(a, |card| card.allocator.stats.reserved_bytes.all.peak)?;
+    PRIVATE, "memory_stats(device=None)", |a| card(a, stats)?;
+    PRIVATE, "reset_peak_memory_stats(device=None)", |a| card(a, |card| card.allocator.stats.reset_peaks())?;
+    PRIVATE, "reset_accumulated_memory_stats(device=None)", |a| card(a, |card| card.allocator.stats.reset_accumulated())?;
+    PRIVATE, "set_memory_fraction(fraction, device=None)", |a| set_memory_fraction(a)?;
+    PRIVATE, "empty_cache()", |_a| each_card(|card| card.allocator.empty_cache());
+    PRIVATE, "clear_workspaces()", |_a| each_card(Card::clear_workspaces);
+}

@@ -1,0 +1,30 @@
+//! Strided tensors over shared storage, with no gradients.
+//!
+//! Every operation here does two independent things: it allocates what PyTorch would, in the
+//! modelled memory, and it launches kernels for the values, which may be skipped.
+
+pub mod blas;
+mod device;
+mod dtype;
+pub mod elementwise;
+mod error;
+mod generator;
+pub mod indexed;
+mod launch;
+pub mod layout;
+pub mod random;
+mod read;
+pub mod reduce;
+mod scalar;
+pub mod session;
+mod storage;
+mod strided;
+
+pub use device::Device;
+pub use dtype::{Category, DType};
+pub use error::{Error, ErrorKind, Result};
+pub(crate) use error::{ensure, fail};
+pub use generator::Generator;
+pub use scalar::Scalar;
+pub use storage::{Claim, Role, Storage};
+pub use strided::Tensor;

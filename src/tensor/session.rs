@@ -1,0 +1,326 @@
+//! The state of one pass over a script: the modelled machine, the back end, and what has happened.
+//!
+//! A thread has at most one pass at a time. Storages and nodes keep their own handle on it, so one
+//! that outlives its pass never disturbs the next.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap};
+use std::rc::{Rc, Weak};
+
+use super::{Device, Error, ErrorKind, Generator, Result, Storage, Tensor, ensure};
+use crate::compute::Computer;
+use crate::memory::{Card, Config, Library, Refusal, WorkspaceSizes};
+use crate::trace::{Event, OutOfMemory, Settings, Snapshot};
+
+pub const MAX_GPUS: usize = 8;
+
+pub struct Options {
+    pub settings: Settings,
+    /// `None` for a pass on shapes alone.
+    pub computer: Option<Computer>,
+    /// From an earlier pass that took the same path, or empty.
+    pub plan: ReadPlan,
+    /// The real bytes that values may take before the pass halts.
+    pub budget: u64,
+    /// The script's current line.
+    pub line: fn() -> u32,
+    /// A variable of the script's environment.
+    pub environment: fn(&str) -> Option<String>,
+    /// Gets `Provisional` and `OutOfMemory` as they happen. Nothing is borrowed during the call.
+    pub emit: Box<dyn Fn(Event)>,
+}
+
+/// For each large storage that outlived its last use: how many storages had been made by that use.
+#[derive(Clone, Debug, Default)]
+pub struct ReadPlan(pub(super) HashMap<u64, u64>);
+
+/// Why a pass can't go on. From then on every operation fails with [`ErrorKind::Halt`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// The values need more real memory than the budget.
+    OverBudget,
+    /// The real GPU failed or was lost.
+    Backend(String),
+    /// Whoever runs the pass asked for it.
+    Requested,
+}
+
+/// What the script has done since [`Session::take_activity`], from which steps are told.
+#[derive(Clone, Debug, Default)]
+pub struct Activity {
+    pub backward_passes: u32,
+    /// The sequence numbers of the nodes that those passes ran, as inclusive ranges.
+    pub nodes_run: Vec<(u64, u64)>,
+    /// The storages, by serial number, that the first matmul or convolution read.
+    pub first_operands: Option<[u64; 2]>,
+    pub loss_calls: u32,
+    pub device_allocations: u64,
+    pub parameters_made: u32,
+    /// The last scalar loss, and whether backward started from it.
+    pub loss: Option<(f64, bool)>,
+}
+
+/// Counts live autograd nodes: each holds the cohort of the step that made it.
+pub struct Cohort(Rc<Cell<u32>>);
+
+impl Drop for Cohort {
+    fn drop(&mut self) {
+        self.0.set(self.0.get() - 1);
+    }
+}
+
+pub struct Session {
+    pub(super) options: Options,
+    /// Computes the small tensors of a shapes pass.
+    pub(super) fallback: Computer,
+    cards: RefCell<Vec<Card>>,
+    cuda_ready: Cell<bool>,
+    pub current_gpu: Cell<u8>,
+    /// CUDA's backward runs on a thread of its own, which has its own workspaces.
+    pub in_backward: Cell<bool>,
+    /// An argument of the current call was an unknown number, so whatever it computes is unknown too.
+    pub tainted: Cell<bool>,
+    /// Inside what PyTorch does in one fused kernel: new storages and workspaces are not modelled.
+    pub unaccounted: Cell<bool>,
+    pub cpu_generator: Rc<RefCell<Generator>>,
+    pub cuda_generator: Rc<RefCell<Generator>>,
+    pub activity: RefCell<Activity>,
+    pub live_nodes: Rc<Cell<u64>>,
+    /// The sequence number of the next node.
+    pub nodes_made: Cell<u64>,
+    pub serials_given: Cell<u64>,
+    cohort: RefCell<Rc<Cohort>>,
+    pub(super) host_bytes: Cell<u64>,
+    pub(super) storages_made: Cell<u64>,
+    pub(super) storages: RefCell<BTreeMap<u64, Weak<Storage>>>,
+    /// (last use, serial) of the storages whose values the plan lets go.
+    pub(super) evictions: RefCell<BinaryHeap<Reverse<(u64, u64)>>>,
+    pub(super) next_plan: RefCell<ReadPlan>,
+    steps: Cell<u32>,
+    provisional: Cell<Option<u32>>,
+    estimated: RefCell<BTreeSet<String>>,
+    halt: RefCell<Option<Halt>>,
+}
+
+thread_local! {
+    static CURRENT: RefCell<Option<Rc<Session>>> = const { RefCell::new(None) };
+}
+
+pub fn start(options: Options) -> Rc<Session> {
+    let Settings { gpu, busy_mib, .. } = &options.settings;
+    let busy = if busy_mib.is_empty() { &[0][..] } else { busy_mib };
+    let cards =
+        (0..).zip(busy).take(MAX_GPUS).map(|(index, &mib)| Card::new(index, gpu.profile(), u64::from(mib) << 20));
+    let session = Rc::new(Session {
+        cards: RefCell::new(cards.collect()),
+        options,
+        fallback: Computer::cpu(),
+        cuda_ready: Cell::new(false),
+        current_gpu: Cell::new(0),
+        in_backward: Cell::new(false),
+        tainted: Cell::new(false),
+        unaccounted: Cell::new(false),
+        cpu_generator: Rc::default(),
+        cuda_generator: Rc::default(),
+        activity: RefCell::default(),
+        live_nodes: Rc::default(),
+        nodes_made: Cell::new(0),
+        serials_given: Cell::new(0),
+        cohort: RefCell::new(Rc::new(Cohort(Rc::new(Cell::new(1))))),
+        host_bytes: Cell::new(0),
+        storages_made: Cell::new(0),
+        storages: RefCell::default(),
+        evictions: RefCell::default(),
+        next_plan: RefCell::default(),
+        steps: Cell::new(0),
+        provisional: Cell::new(None),
+        estimated: RefCell::default(),
+        halt: RefCell::new(None),
+    });
+    CURRENT.set(Some(session.clone()));
+    session
+}
+
+pub fn current() -> Rc<Session> {
+    CURRENT.with_borrow(|session| session.clone().expect("tensors are used only during a pass"))
+}
+
+impl Session {
+    /// Ends the pass, after its interpreter is gone. Frees the values of whatever leaked, and gives the plan for a later pass.
+    pub fn finish(&self) -> ReadPlan {
+        self.live_storages().iter().for_each(|storage| storage.retire());
+        CURRENT.take();
+        let plan = self.next_plan.take();
+        if self.provisional().is_some() || self.halted().is_some() { ReadPlan::default() } else { plan }
+    }
+
+    pub fn line(&self) -> u32 {
+        (self.options.line)()
+    }
+
+    pub fn computes_values(&self) -> bool {
+        self.options.computer.is_some()
+    }
+
+    pub fn dispatches(&self) -> u64 {
+        self.options.computer.as_ref().map_or(0, Computer::dispatches)
+    }
+
+    /// Every live storage, oldest first.
+    pub fn live_storages(&self) -> Vec<Rc<Storage>> {
+        self.storages.borrow().values().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Memory now. Peaks are those of the whole pass, or since the last step ended.
+    pub fn snapshot(&self, whole_run: bool) -> Snapshot {
+        Snapshot {
+            devices: self.cards.borrow().iter().map(|card| card.memory(whole_run)).collect(),
+            host_bytes: self.host_bytes.get(),
+            nodes: self.live_nodes.get(),
+            retained_graphs: self.cohort.borrow().0.get() - 1,
+        }
+    }
+
+    /// The serial number of the next storage. Take it when an iteration begins.
+    pub fn mark(&self) -> u64 {
+        self.storages_made.get()
+    }
+
+    /// Samples a step that began at `mark`. Whatever it made and left alive is retained from now on.
+    pub fn end_step(&self, mark: u64) -> Snapshot {
+        let snapshot = self.snapshot(false);
+        let made: Vec<_> = self.storages.borrow().range(mark..).filter_map(|(_, storage)| storage.upgrade()).collect();
+        made.iter().for_each(|storage| storage.age());
+        self.cards.borrow_mut().iter_mut().for_each(Card::start_step);
+        let alive = self.cohort.borrow().0.clone();
+        alive.set(alive.get() + 1);
+        self.cohort.replace(Rc::new(Cohort(alive)));
+        self.steps.set(self.steps.get() + 1);
+        snapshot
+    }
+
+    /// How many steps have ended.
+    pub fn steps(&self) -> u32 {
+        self.steps.get()
+    }
+
+    pub fn cohort(&self) -> Rc<Cohort> {
+        self.cohort.borrow().clone()
+    }
+
+    pub fn take_activity(&self) -> Activity {
+        self.activity.take()
+    }
+
+    /// Notes a loss function's result, or the tensor that backward starts from.
+    pub fn note_loss(&self, loss: &Tensor, root: bool) -> Result<()> {
+        let value = if loss.numel() == 1 { loss.item()?.map(|value| value.float()) } else { None };
+        let mut activity = self.activity.borrow_mut();
+        activity.loss_calls += u32::from(!root);
+        if root || !activity.loss.is_some_and(|(_, from_backward)| from_backward) {
+            activity.loss = value.filter(|value| value.is_finite()).map(|value| (value, root));
+        }
+        Ok(())
+    }
+
+    /// A branch or a shape is about to depend on a value that was not computed.
+    pub fn make_provisional(&self) {
+        if self.provisional.get().is_none() {
+            let line = self.line();
+            self.provisional.set(Some(line));
+            (self.options.emit)(Event::Provisional { line });
+        }
+    }
+
+    /// The line from which the pass is provisional.
+    pub fn provisional(&self) -> Option<u32> {
+        self.provisional.get()
+    }
+
+    /// Notes that a library whose scratch memory can't be derived has run on a GPU.
+    pub fn note_estimate(&self, library: &str) {
+        self.estimated.borrow_mut().insert(library.to_owned());
+    }
+
+    /// The libraries because of which peaks are estimates.
+    pub fn estimated(&self) -> Vec<String> {
+        self.estimated.borrow().iter().cloned().collect()
+    }
+
+    pub fn halt(&self, reason: Halt) -> Error {
+        self.halt.borrow_mut().get_or_insert(reason);
+        Error { kind: ErrorKind::Halt, message: String::new() }
+    }
+
+    pub fn halted(&self) -> Option<Halt> {
+        self.halt.borrow().clone()
+    }
+
+    pub(super) fn check_halt(&self) -> Result<()> {
+        self.halted().map_or(Ok(()), |reason| Err(self.halt(reason)))
+    }
+
+    pub fn unaccounted_while<R>(&self, run: impl FnOnce() -> R) -> R {
+        let before = self.unaccounted.replace(true);
+        let result = run();
+        self.unaccounted.set(before);
+        result
+    }
+
+    pub fn gpu_count(&self) -> usize {
+        self.cards.borrow().len()
+    }
+
+    pub fn cuda_initialized(&self) -> bool {
+        self.cuda_ready.get()
+    }
+
+    /// A GPU that is known to exist. Drop no tensor while holding it.
+    pub fn card(&self, index: u8) -> RefMut<'_, Card> {
+        RefMut::map(self.cards.borrow_mut(), |cards| &mut cards[usize::from(index)])
+    }
+
+    /// Checks that a GPU exists. The first use of any reads the environment, as CUDA's start-up does.
+    pub fn open(&self, index: u8) -> Result<()> {
+        ensure!(
+            usize::from(index) < self.gpu_count(),
+            Runtime,
+            "CUDA error: invalid device ordinal\ncuda:{index} does not exist: the settings give this run {} GPU(s)",
+            self.gpu_count()
+        );
+        if !self.cuda_ready.get() {
+            let variable = self.options.environment;
+            let text = variable("PYTORCH_CUDA_ALLOC_CONF").or_else(|| variable("PYTORCH_ALLOC_CONF"));
+            let config = Config::parse(&text.unwrap_or_default())
+                .map_err(|message| Error { kind: ErrorKind::Value, message })?;
+            self.cards.borrow_mut().iter_mut().for_each(|card| card.allocator.config = config);
+            self.cuda_ready.set(true);
+        }
+        Ok(())
+    }
+
+    pub(super) fn use_library(&self, device: Device, library: Library) -> Result<()> {
+        let (Device::Cuda(index), false) = (device, self.unaccounted.get()) else { return Ok(()) };
+        if self.card(index).workspace_sizes.is_none() {
+            let [cublas, lt] = ["CUBLAS_WORKSPACE_CONFIG", "CUBLASLT_WORKSPACE_SIZE"].map(self.options.environment);
+            let mut card = self.card(index);
+            card.workspace_sizes = Some(WorkspaceSizes::new(&card.profile, cublas.as_deref(), lt.as_deref()));
+        }
+        let outcome = self.card(index).use_library(library, self.in_backward.get());
+        outcome.map_err(|refusal| self.out_of_memory(index, refusal))
+    }
+
+    pub(super) fn out_of_memory(&self, device: u8, refusal: Refusal) -> Error {
+        let message = self.card(device).refusal_message(refusal);
+        let (line, memory) = (self.line(), self.snapshot(false));
+        (self.options.emit)(Event::OutOfMemory(OutOfMemory {
+            line,
+            device,
+            tried: refusal.0,
+            steps_before: self.steps(),
+            memory,
+        }));
+        Error { kind: ErrorKind::OutOfMemory, message }
+    }
+}

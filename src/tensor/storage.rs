@@ -1,0 +1,228 @@
+//! A storage: a block of modelled memory and, separately, the values in it.
+
+use std::cell::{Cell, RefCell};
+use std::cmp::Reverse;
+use std::rc::{Rc, Weak};
+
+use super::session::{self, Halt, Session};
+use super::{DType, Device, Result, fail};
+use crate::compute::{self, Buffer};
+use crate::memory::Block;
+use crate::trace::Band;
+
+/// Values smaller than this, or unused for fewer allocations than that, are not worth planning for.
+const PLANNED_BYTES: u64 = 16 << 10;
+const PLANNED_IDLE: u64 = 64;
+/// The modelled host has no set size, but no machine gives a tensor this much.
+const HOST_LIMIT: u64 = 1 << 40;
+
+/// A use of a storage that decides its band.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Parameter,
+    Gradient,
+    OptimizerState,
+    /// A leaf that requires grad: a parameter, unless steps keep making them.
+    Leaf,
+    Saved,
+}
+
+#[derive(Clone)]
+enum Contents {
+    /// Never written. It reads as zeros.
+    Fresh,
+    Known(Buffer),
+    Unknown,
+}
+
+pub struct Storage {
+    pub(super) session: Rc<Session>,
+    /// Counts modelled storages in order of birth. Kernels' own scratch has none.
+    serial: Option<u64>,
+    pub device: Device,
+    pub dtype: DType,
+    pub len: u64,
+    /// The script's line and the step that made it.
+    pub line: u32,
+    pub step: u32,
+    pub block: Option<Block>,
+    roles: [Cell<u32>; 5],
+    from_earlier_step: Cell<bool>,
+    contents: RefCell<Contents>,
+    last_use: Cell<u64>,
+}
+
+/// Keeps a storage in a role until dropped, without keeping it alive.
+pub struct Claim(Weak<Storage>, Role);
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if let Some(storage) = self.0.upgrade() {
+            storage.reband(|| storage.roles[self.1 as usize].update(|count| count - 1));
+        }
+    }
+}
+
+impl Storage {
+    pub(super) fn new(len: u64, dtype: DType, device: Device) -> Result<Rc<Storage>> {
+        let session = session::current();
+        session.check_halt()?;
+        if session.unaccounted.get() {
+            return Ok(Rc::new(Storage::unmodelled(len, dtype, device)));
+        }
+        let bytes = len * dtype.size();
+        let block = match device {
+            Device::Cuda(index) => {
+                session.open(index)?;
+                let block = (bytes > 0).then(|| session.card(index).allocate(bytes, Band::Other)).transpose();
+                session.activity.borrow_mut().device_allocations += 1;
+                block.map_err(|refusal| session.out_of_memory(index, refusal))?
+            }
+            Device::Cpu if bytes >= HOST_LIMIT => {
+                fail!(Runtime, "DefaultCPUAllocator: can't allocate memory: you tried to allocate {bytes} bytes.")
+            }
+            Device::Cpu => {
+                session.host_bytes.update(|total| total + bytes);
+                None
+            }
+        };
+        let serial = session.storages_made.replace(session.mark() + 1);
+        let mut storage = Storage::unmodelled(len, dtype, device);
+        (storage.serial, storage.block, storage.line, storage.step) =
+            (Some(serial), block, session.line(), session.steps());
+        storage.touch();
+        let storage = Rc::new(storage);
+        session.storages.borrow_mut().insert(serial, Rc::downgrade(&storage));
+        follow_plan(&session, serial);
+        Ok(storage)
+    }
+
+    /// Room for values that PyTorch has no allocation for.
+    pub(super) fn unmodelled(len: u64, dtype: DType, device: Device) -> Storage {
+        Storage {
+            session: session::current(),
+            serial: None,
+            device,
+            dtype,
+            len,
+            line: 0,
+            step: 0,
+            block: None,
+            roles: Default::default(),
+            from_earlier_step: Cell::new(false),
+            contents: RefCell::new(Contents::Fresh),
+            last_use: Cell::new(0),
+        }
+    }
+
+    /// Its place in the order of birth, which is the same in every pass.
+    pub fn serial(&self) -> u64 {
+        self.serial.unwrap_or(u64::MAX)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.len * self.dtype.size()
+    }
+
+    pub fn band(&self) -> Band {
+        let has = |role: Role| self.roles[role as usize].get() > 0;
+        match self.from_earlier_step.get() {
+            _ if has(Role::Parameter) => Band::Parameters,
+            _ if has(Role::Gradient) => Band::Gradients,
+            _ if has(Role::OptimizerState) => Band::OptimizerState,
+            false if has(Role::Leaf) => Band::Parameters,
+            false if has(Role::Saved) => Band::Graph,
+            false => Band::Other,
+            true if has(Role::Saved) => Band::RetainedGraphs,
+            true => Band::RetainedTensors,
+        }
+    }
+
+    pub fn claim(self: &Rc<Self>, role: Role) -> Claim {
+        self.reband(|| self.roles[role as usize].update(|count| count + 1));
+        Claim(Rc::downgrade(self), role)
+    }
+
+    pub(super) fn age(&self) {
+        self.reband(|| self.from_earlier_step.set(true));
+    }
+
+    fn reband(&self, change: impl FnOnce()) {
+        let before = self.band();
+        change();
+        if let (Device::Cuda(index), Some(block)) = (self.device, &self.block) {
+            self.session.card(index).move_band(block, before, self.band());
+        }
+    }
+
+    /// Notes that the values are needed up to now, and tells whether they are known.
+    pub fn touch(&self) -> bool {
+        self.last_use.set(self.session.mark());
+        !matches!(*self.contents.borrow(), Contents::Unknown)
+    }
+
+    /// The buffer for a kernel to read or write, made if there is none.
+    pub(super) fn buffer(&self) -> Result<Buffer> {
+        if let Contents::Known(buffer) = &*self.contents.borrow() {
+            return Ok(buffer.clone());
+        }
+        self.check_budget()?;
+        let buffer = Buffer::zeroed(self.dtype.elem(), self.len);
+        self.set_buffer(buffer.clone());
+        Ok(buffer)
+    }
+
+    /// Halts the pass if there is no real memory for this storage's values.
+    pub(super) fn check_budget(&self) -> Result<()> {
+        let bytes = self.len.saturating_mul(self.dtype.stored_size());
+        if compute::live_bytes().saturating_add(bytes) > self.session.options.budget {
+            return Err(self.session.halt(Halt::OverBudget));
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_buffer(&self, buffer: Buffer) {
+        self.contents.replace(Contents::Known(buffer));
+    }
+
+    pub fn forget_values(&self) {
+        self.contents.replace(Contents::Unknown);
+    }
+
+    /// Its life, or the pass, is over: tell the next pass how early the values could have gone.
+    pub(super) fn retire(&self) {
+        let idle = self.session.mark() - self.last_use.get();
+        if let Some(serial) = self.serial.filter(|_| self.bytes() >= PLANNED_BYTES && idle >= PLANNED_IDLE) {
+            self.session.next_plan.borrow_mut().0.insert(serial, self.last_use.get());
+        }
+        self.forget_values();
+    }
+}
+
+/// Frees the values that will never be read again, however long their storages live.
+fn follow_plan(session: &Session, newest: u64) {
+    let mut evictions = session.evictions.borrow_mut();
+    if let Some(&last_use) = session.options.plan.0.get(&newest) {
+        evictions.push(Reverse((last_use, newest)));
+    }
+    while let Some(&Reverse((last_use, serial))) = evictions.peek()
+        && last_use + PLANNED_IDLE / 2 < newest
+    {
+        evictions.pop();
+        let storage = session.storages.borrow().get(&serial).and_then(Weak::upgrade);
+        storage.inspect(|storage| storage.forget_values());
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        let Some(serial) = self.serial else { return };
+        self.retire();
+        self.session.storages.borrow_mut().remove(&serial);
+        match (self.device, &self.block) {
+            (Device::Cuda(index), Some(block)) => self.session.card(index).free(block, self.band()),
+            (Device::Cuda(_), None) => {}
+            (Device::Cpu, _) => self.session.host_bytes.update(|total| total - self.bytes()),
+        }
+    }
+}
