@@ -2,15 +2,22 @@
 //!
 //! This is all that the page knows of the engine.
 
+mod diagnosis;
 mod event;
 mod gpu;
+mod inspection;
 mod settings;
 mod size;
 mod step;
 mod toggle;
 
+pub use diagnosis::{Change, Diagnosis, DiffLine, Figures, Finding, FindingKind, Fix, Remedy};
 pub use event::{Backend, Event, Failure, OutOfMemory, Outcome, Stream};
 pub use gpu::{GpuModel, GpuProfile};
+pub use inspection::{
+    BlockView, Cost, Graph, GraphNode, Holder, HolderKind, Hop, Inspection, LineCost, ModuleCost, Moment, Name, Path,
+    SavedView, SegmentView, Statement,
+};
 pub use settings::{Compute, Settings};
 pub use size::format_size;
 pub use step::{Band, Bands, DeviceMemory, Snapshot, Step, StepKind};
