@@ -4,6 +4,8 @@
 pub mod autograd;
 #[cfg(feature = "engine")]
 pub mod compute;
+#[cfg(feature = "engine")]
+pub mod explain;
 pub mod link;
 #[cfg(feature = "engine")]
 pub mod memory;

@@ -81,6 +81,10 @@ pub fn target(policy: Policy, input: &Variable) -> Option<DType> {
 
 pub fn cast(policy: Policy, input: &Variable) -> Result<Variable> {
     let Some(dtype) = target(policy, input).filter(|&dtype| dtype != input.dtype()) else { return Ok(input.clone()) };
+    if policy == Policy::Lower {
+        // The matmul will read a copy, which would not tell the search for steps that it is the same layer.
+        crate::tensor::session::current().activity.borrow_mut().note_operand(input.tensor().storage.serial());
+    }
     let is_weight = input.dtype() == DType::F32 && input.requires_grad() && input.is_leaf() && input.base().is_none();
     if !is_weight || !CACHING.get() || mode::inference() {
         return input.to_dtype(dtype);

@@ -1,60 +1,117 @@
 //! The `memgrad` command.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
-use memgrad::python::{self, Script};
-use memgrad::trace::Stream;
+use clap::{Args, Parser};
+use memgrad::compute::Gpu;
+use memgrad::explain::{self, Printed};
+use memgrad::python::{MAX_SCRIPT_BYTES, Script};
+use memgrad::tensor::session::MAX_GPUS;
+use memgrad::trace::{Compute, GpuModel, Settings, Stream};
+
+/// The status when memgrad, and not the script, could not finish. Bad arguments give the same.
+const TROUBLE: u8 = 2;
+
+/// The interpreter turns a nearly full stack into `RecursionError`, so the size must not vary with the system.
+const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Parser)]
+#[command(name = "memgrad", version, about)]
 enum Command {
-    Run {
-        script: PathBuf,
-        #[arg(last = true)]
-        args: Vec<String>,
-    },
+    /// Run a PyTorch script against a model of CUDA memory, and print what it prints
+    Run(RunOptions),
 }
 
-struct Unobserved;
+#[derive(Args)]
+struct RunOptions {
+    /// The Python file to run
+    script: PathBuf,
+    /// The GPU whose memory is modelled
+    #[arg(long, value_enum, default_value_t)]
+    gpu: GpuModel,
+    /// Where values are computed; memory figures do not depend on it
+    #[arg(long, value_enum, default_value_t)]
+    compute: Compute,
+    /// How many GPUs the script sees [default: one for each figure of --busy, or 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=MAX_GPUS as i64))]
+    gpus: Option<u8>,
+    /// The memory that other processes hold on each GPU
+    #[arg(long, value_name = "MIB,...", value_delimiter = ',')]
+    busy: Vec<u32>,
+    /// Arguments for the script
+    #[arg(last = true)]
+    args: Vec<String>,
+}
 
-impl python::Observer for Unobserved {
-    fn instrument(
-        &mut self,
-        _: &mut ruff_python_ast::ModModule,
-        _: &rustpython_vm::VirtualMachine,
-    ) -> rustpython_vm::PyResult<()> {
-        Ok(())
+impl RunOptions {
+    fn settings(&self) -> Result<Settings, String> {
+        let mut busy_mib = self.busy.clone();
+        let most = self.gpus.map_or(MAX_GPUS, usize::from);
+        if busy_mib.len() > most {
+            return Err(format!("--busy has {} figures, and there are at most {most} GPUs", busy_mib.len()));
+        }
+        let capacity = self.gpu.profile().total_memory >> 20;
+        if let Some(mib) = busy_mib.iter().find(|&&mib| u64::from(mib) > capacity) {
+            return Err(format!("--busy {mib} is more than the {capacity} MiB that this GPU has"));
+        }
+        busy_mib.resize(self.gpus.map_or(busy_mib.len(), usize::from), 0);
+        Ok(Settings { gpu: self.gpu, compute: self.compute, args: self.args.clone(), busy_mib })
     }
+}
 
-    fn ended(&mut self, _: &rustpython_vm::VirtualMachine) {
-        python::torch::reset();
+fn read_script(path: &Path) -> Result<Script, String> {
+    let unreadable = |error| format!("cannot read {}: {error}", path.display());
+    if std::fs::metadata(path).map_err(unreadable)?.len() > MAX_SCRIPT_BYTES as u64 {
+        return Err(format!(
+            "{} is larger than {} MiB, the most that memgrad runs",
+            path.display(),
+            MAX_SCRIPT_BYTES >> 20
+        ));
+    }
+    let text = std::fs::read_to_string(path).map_err(unreadable)?;
+    Ok(Script::new(&path.file_name().unwrap_or_default().to_string_lossy(), &text))
+}
+
+fn adapter(compute: Compute) -> Result<Option<Gpu>, String> {
+    let request = |allow_software| pollster::block_on(Gpu::request(allow_software, pollster::block_on));
+    match compute {
+        Compute::Auto => Ok(request(false)),
+        Compute::Gpu => request(true).map(Some).ok_or_else(|| "--compute gpu found no graphics adapter".to_owned()),
+        Compute::Cpu | Compute::Shapes => Ok(None),
+    }
+}
+
+fn write(stream: Stream, text: &str) {
+    let written = match stream {
+        Stream::Stdout => std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()),
+        Stream::Stderr => std::io::stderr().write_all(text.as_bytes()),
+    };
+    // The reader has gone, as after `| head`.
+    if written.is_err() {
+        std::process::exit(TROUBLE.into());
+    }
+}
+
+fn run(options: &RunOptions) -> Result<u8, String> {
+    let (settings, script) = (options.settings()?, read_script(&options.script)?);
+    let gpu = adapter(settings.compute)?;
+    match explain::print(script, &settings, gpu, explain::VALUE_BUDGET, Box::new(write)) {
+        Printed::Finished(outcome) => {
+            outcome.failure.inspect(|failure| write(Stream::Stderr, &failure.traceback));
+            Ok(outcome.exit_code)
+        }
+        Printed::Inconclusive => Ok(TROUBLE),
     }
 }
 
 fn main() -> ExitCode {
-    let Command::Run { script, args } = Command::parse();
-    let text = std::fs::read_to_string(&script).expect("the script is readable");
-    let script = Script::new(&script.file_name().unwrap_or_default().to_string_lossy(), &text);
-    let print = |stream, text: String| {
-        let _ = match stream {
-            Stream::Stdout => std::io::stdout().write_all(text.as_bytes()),
-            Stream::Stderr => std::io::stderr().write_all(text.as_bytes()),
-        };
-    };
-    memgrad::tensor::session::start(memgrad::tensor::session::Options {
-        settings: memgrad::trace::Settings { gpu: memgrad::trace::GpuModel::H100, ..Default::default() },
-        computer: Some(memgrad::compute::Computer::cpu()),
-        plan: Default::default(),
-        budget: 1 << 32,
-        line: python::frames::current_line,
-        environment: python::environment_variable,
-        emit: Box::new(drop),
-    });
-    let ending = python::run(&script, &args, Box::new(print), &mut Unobserved);
-    if let Some(failure) = ending.failure {
-        eprint!("{}", failure.traceback);
-    }
-    ExitCode::from(ending.exit_code)
+    let Command::Run(options) = Command::parse();
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(&options));
+    let result = worker.expect("a thread starts").join().unwrap_or(Ok(TROUBLE));
+    ExitCode::from(result.unwrap_or_else(|message| {
+        write(Stream::Stderr, &format!("memgrad: {message}\n"));
+        TROUBLE
+    }))
 }

@@ -8,7 +8,7 @@ use rustpython_vm::compiler::core::SourceFileBuilder;
 use rustpython_vm::compiler::{Mode, codegen};
 use rustpython_vm::{AsObject, PyRef, PyResult, VirtualMachine};
 
-use super::{MAX_SCRIPT_BYTES, Script, console, sandbox, traceback};
+use super::{MAX_SCRIPT_BYTES, Script, console, sandbox, torch, traceback};
 use crate::trace::Failure;
 
 /// RustPython's method cache is shared by the whole process, and its reference counts are not atomic.
@@ -48,9 +48,15 @@ pub fn run(script: &Script, args: &[String], output: console::Sink, observer: &m
     let ending = interpreter.enter(|vm| {
         let result = execute(script, observer, vm);
         observer.ended(vm);
-        result.map_or_else(|exception| ending(exception, script, vm), |()| Ending::default())
+        let ending = result.map_or_else(|exception| ending(exception, script, vm), |()| Ending::default());
+        rustpython_vm::stdlib::atexit::_run_exitfuncs(vm);
+        console::flush();
+        torch::reset();
+        ending
     });
     interpreter.finalize(None);
+    // A `__del__` may have used torch again.
+    torch::reset();
     console::close();
     ending
 }

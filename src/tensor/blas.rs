@@ -52,5 +52,6 @@ pub fn enter(a: &Tensor, b: &Tensor, fused_bias: bool) -> Result<Vec<Tensor>> {
 
 /// Tells the search for steps that a layer has run.
 pub fn note_operands(a: &Tensor, b: &Tensor) {
-    session::current().activity.borrow_mut().first_operands.get_or_insert([a.storage.serial(), b.storage.serial()]);
+    let session = session::current();
+    [a, b].iter().for_each(|operand| session.activity.borrow_mut().note_operand(operand.storage.serial()));
 }

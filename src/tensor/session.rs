@@ -52,13 +52,22 @@ pub struct Activity {
     pub backward_passes: u32,
     /// The sequence numbers of the nodes that those passes ran, as inclusive ranges.
     pub nodes_run: Vec<(u64, u64)>,
-    /// The storages, by serial number, that the first matmul or convolution read.
-    pub first_operands: Option<[u64; 2]>,
+    /// The storages, by serial number, that the first matmuls and convolutions read.
+    pub operands: Vec<u64>,
     pub loss_calls: u32,
     pub device_allocations: u64,
     pub parameters_made: u32,
     /// The last scalar loss, and whether backward started from it.
     pub loss: Option<(f64, bool)>,
+}
+
+impl Activity {
+    pub fn note_operand(&mut self, serial: u64) {
+        // That many are enough to recognise a model by.
+        if self.operands.len() < 64 {
+            self.operands.push(serial);
+        }
+    }
 }
 
 /// Counts live autograd nodes: each holds the cohort of the step that made it.

@@ -6,7 +6,7 @@ _twister = __import__("_twister")
 _unseeded = iter(range(0x5EED, sys.maxsize))
 
 
-class Random(_twister.Random):  # type: ignore[name-defined, misc]
+class Random(_twister.Random):  # type: ignore[name-defined]
     def __init__(self, seed: object = None) -> None:
         Random.seed(self, seed)
 

@@ -1,0 +1,153 @@
+//! One pass over a script: a session, an interpreter and the markers between them.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use ruff_python_ast::ModModule;
+use rustpython_vm::{PyResult, VirtualMachine};
+
+use super::markers::Markers;
+use super::steps::{self, Knowledge, Tracker};
+use super::toggles::{self, Watcher};
+use crate::compute::{Computer, Gpu};
+use crate::python::{self, Observer, Script, frames, torch};
+use crate::tensor::session::{self, Halt, Options, ReadPlan};
+use crate::trace::{Backend, Event, Outcome, Settings, Snapshot, Stream};
+
+pub type Emit = Rc<dyn Fn(Event)>;
+
+pub fn emitter(sink: Box<dyn FnMut(Event)>) -> Emit {
+    let sink = RefCell::new(sink);
+    Rc::new(move |event| (sink.borrow_mut())(event))
+}
+
+/// What does the arithmetic.
+#[derive(Clone)]
+pub enum Arithmetic {
+    None,
+    Cpu,
+    Gpu(Gpu),
+}
+
+/// The passes over one script, each of which starts with what the others learned.
+pub struct Run<'a> {
+    script: Script,
+    settings: &'a Settings,
+    budget: u64,
+    /// Whether steps must be right, at the price of starting a pass again.
+    restarts: bool,
+    knowledge: Knowledge,
+    plan: ReadPlan,
+}
+
+pub struct Finished {
+    pub outcome: Outcome,
+    /// The pass was provisional, and ended in an error that the real values may not cause. `outcome` leaves it out.
+    pub inconclusive: bool,
+}
+
+struct Watch<'a> {
+    script: &'a Script,
+    markers: Rc<Markers>,
+    at_end: Option<(Snapshot, Knowledge)>,
+}
+
+impl Observer for Watch<'_> {
+    fn instrument(&mut self, module: &mut ModModule, vm: &VirtualMachine) -> PyResult<()> {
+        // Candidates are read first, while the tree still matches the text.
+        self.markers
+            .toggles
+            .replace(Watcher::new(self.script.clone(), toggles::instrument(module, self.script.text())));
+        self.markers.steps.borrow_mut().comprehensions = steps::instrument(module);
+        self.markers.install(vm)
+    }
+
+    fn ended(&mut self, _: &VirtualMachine) {
+        self.at_end = Some((self.markers.session.snapshot(true), self.markers.steps.borrow_mut().finish()));
+        // Its weak references are Python objects, which must go before their interpreter.
+        self.markers.toggles.replace(Watcher::new(self.script.clone(), Vec::new()));
+    }
+}
+
+impl<'a> Run<'a> {
+    pub fn new(script: Script, settings: &'a Settings, budget: u64, restarts: bool) -> Self {
+        Self { script, settings, budget, restarts, knowledge: Knowledge::default(), plan: ReadPlan::default() }
+    }
+
+    /// Emits all of a pass but `Finished`, starting again as often as its steps prove wrong.
+    pub fn pass(&mut self, arithmetic: &Arithmetic, emit: &Emit) -> Result<Finished, Halt> {
+        loop {
+            match self.attempt(arithmetic, emit) {
+                Err(Halt::Requested) => {}
+                result => return result,
+            }
+        }
+    }
+
+    fn attempt(&mut self, arithmetic: &Arithmetic, emit: &Emit) -> Result<Finished, Halt> {
+        let (backend, computer) = match arithmetic {
+            Arithmetic::None => (Backend::Shapes, None),
+            Arithmetic::Cpu => (Backend::Cpu, Some(Computer::cpu())),
+            Arithmetic::Gpu(gpu) => (Backend::Gpu { adapter: gpu.name() }, Some(Computer::gpu(gpu.clone()))),
+        };
+        emit(Event::Started(backend));
+        let forward = emit.clone();
+        let session = session::start(Options {
+            settings: self.settings.clone(),
+            plan: if computer.is_some() { self.plan.clone() } else { ReadPlan::default() },
+            computer,
+            budget: self.budget,
+            line: frames::current_line,
+            environment: python::environment_variable,
+            emit: Box::new(move |event| forward(event)),
+        });
+        let markers = Rc::new(Markers {
+            session: session.clone(),
+            emit: emit.clone(),
+            steps: Tracker::new(session.clone(), self.script.clone(), self.knowledge.clone(), self.restarts).into(),
+            toggles: Watcher::new(self.script.clone(), Vec::new()).into(),
+        });
+        let console = markers.clone();
+        let output = move |stream, text: String| {
+            if console.session.halted().is_none() {
+                (console.emit)(Event::Output(stream, torch::mask_unknown(&text).into()));
+            }
+        };
+        let mut watch = Watch { script: &self.script, markers, at_end: None };
+        let ending = python::run(&self.script, &self.settings.args, Box::new(output), &mut watch);
+        let (memory, knowledge) = watch.at_end.unwrap_or_else(|| (session.snapshot(true), Knowledge::default()));
+        self.knowledge = knowledge;
+        let plan = session.finish();
+        if let Some(halt) = session.halted() {
+            return Err(halt);
+        }
+        if !session.computes_values() {
+            self.plan = plan;
+        }
+
+        let mut outcome =
+            Outcome { memory, failure: ending.failure, exit_code: ending.exit_code, dispatches: session.dispatches() };
+        let doubtful = session.provisional().and_then(|line| Some((line, outcome.failure.take()?)));
+        if let Some((line, failure)) = &doubtful {
+            outcome.exit_code = 0;
+            let (place, error) = (failure.line.unwrap_or(*line), format!("{}: {}", failure.kind, failure.message));
+            let note = format!(
+                "memgrad: the run stopped on line {place}, but line {line} had to guess a value that was not computed, \
+                 so with real values this may not happen: {error}\n"
+            );
+            emit(Event::Output(Stream::Stderr, note));
+        }
+        Ok(Finished { outcome, inconclusive: doubtful.is_some() })
+    }
+
+    /// Why a pass with values could not finish, for the user.
+    pub fn describe(&self, halt: &Halt) -> String {
+        match halt {
+            Halt::Backend(reason) => format!("Values were not computed: {reason}."),
+            _ => format!(
+                "Values were not computed: they need more than {} MiB of this computer's memory.",
+                self.budget >> 20
+            ),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! A run for the command line, where output appears as it is printed and can't be taken back.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::pass::{Arithmetic, Emit, Finished, Run, emitter};
+use crate::compute::Gpu;
+use crate::python::Script;
+use crate::tensor::session::Halt;
+use crate::trace::{Compute, Event, Outcome, Settings, Stream};
+
+/// How a printed run ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Printed {
+    Finished(Outcome),
+    /// How the script would end is not known. Standard error has said why.
+    Inconclusive,
+}
+
+/// A place in a stream. Lines come first, because a pass without values prints the same lines with other numbers.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Position {
+    line: usize,
+    column: usize,
+}
+
+/// Lets through only what no earlier pass has printed.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    shown: Position,
+    reached: Position,
+}
+
+impl Progress {
+    fn fresh<'a>(&mut self, text: &'a str) -> &'a str {
+        let mut start = text.len();
+        for (offset, character) in text.char_indices() {
+            let Position { line, column } = self.reached;
+            self.reached = match character {
+                '\n' => Position { line: line + 1, column: 0 },
+                _ => Position { line, column: column + 1 },
+            };
+            if self.reached > self.shown {
+                self.shown = self.reached;
+                start = start.min(offset);
+            }
+        }
+        &text[start..]
+    }
+}
+
+/// Runs a script, normally in one pass, and gives `write` its output and memgrad's notes, each once.
+///
+/// If the values outgrow `budget`, a silent pass on shapes finds out which are never read again, and the script is run
+/// anew without those. If they still do, the rest of the output comes from shapes.
+pub fn print(
+    script: Script,
+    settings: &Settings,
+    gpu: Option<Gpu>,
+    budget: u64,
+    write: Box<dyn FnMut(Stream, &str)>,
+) -> Printed {
+    let write = Rc::new(RefCell::new(write));
+    let note = {
+        let write = write.clone();
+        move |text: &str| (write.borrow_mut())(Stream::Stderr, &format!("memgrad: {text}\n"))
+    };
+    let (note_event, mut streams) = (note.clone(), [Progress::default(); 2]);
+    let emit = emitter(Box::new(move |event| match event {
+        Event::Started(_) => streams.iter_mut().for_each(|stream| stream.reached = Position::default()),
+        Event::Output(stream, text) => (write.borrow_mut())(stream, streams[stream as usize].fresh(&text)),
+        Event::Provisional { line } => note_event(&format!(
+            "Line {line} needs a value that was not computed, so what follows may not be what PyTorch does."
+        )),
+        _ => {}
+    }));
+
+    let mut run = Run::new(script, settings, budget, false);
+    let mut arithmetic = match settings.compute {
+        Compute::Shapes => Arithmetic::None,
+        _ => gpu.map_or(Arithmetic::Cpu, Arithmetic::Gpu),
+    };
+    let mut planned = false;
+    loop {
+        let halt = match run.pass(&arithmetic, &emit) {
+            Ok(Finished { inconclusive: true, .. }) => return Printed::Inconclusive,
+            Ok(Finished { outcome, .. }) => return Printed::Finished(outcome),
+            Err(halt) => halt,
+        };
+        match (&halt, &arithmetic) {
+            (Halt::OverBudget, Arithmetic::Cpu | Arithmetic::Gpu(_)) if !planned => {
+                planned = true;
+                let silence: Emit = Rc::new(drop);
+                // Without a plan the next pass halts too, and says so.
+                let _ = run.pass(&Arithmetic::None, &silence);
+            }
+            (Halt::OverBudget, Arithmetic::Cpu | Arithmetic::Gpu(_)) => {
+                note(&format!(
+                    "{} From here on they print as ?, and memory is followed as before.",
+                    run.describe(&halt)
+                ));
+                arithmetic = Arithmetic::None;
+            }
+            (Halt::Backend(reason), Arithmetic::Gpu(_)) if settings.compute == Compute::Auto => {
+                note(&format!("Going on with the CPU, because {reason}."));
+                arithmetic = Arithmetic::Cpu;
+            }
+            _ => {
+                note(&run.describe(&halt));
+                return Printed::Inconclusive;
+            }
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! Follows the iterations that are open, and decides what each one was when it ends.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustpython_vm::builtins::PyCode;
+
+use super::Knowledge;
+use super::work::Work;
+use crate::python::collector::Effort;
+use crate::python::{Script, frames};
+use crate::tensor::session::{Halt, Session};
+use crate::trace::{Step, StepKind};
+
+/// When something happened in a pass.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moment {
+    /// How many iterations had begun.
+    pub clock: u64,
+    /// How many steps and epochs had ended.
+    pub spans: u64,
+}
+
+/// An iteration that was a step or an epoch, or was on its way to being one when an exception cut it short.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub site: u32,
+    /// The clock just after it began.
+    pub began: u64,
+    pub cut_short: bool,
+}
+
+#[derive(Default)]
+pub struct Ended {
+    pub step: Option<Step>,
+    pub span: Option<Span>,
+    /// It does not depend on any guess, so every pass runs the collector at the same points.
+    pub effort: Effort,
+}
+
+/// One run of a loop, from its first iteration to its last.
+#[derive(Default)]
+struct Loop {
+    site: u32,
+    /// It runs as a part of a model or a library, so it has no steps.
+    inert: bool,
+    /// How many frames were running.
+    depth: usize,
+    iterations: u32,
+    /// The next storage and node, when its last iteration ended. Fetching a batch is a part of the next one.
+    mark: u64,
+    first_node: u64,
+    /// Those of its last forward iteration.
+    operands: Option<Vec<u64>>,
+}
+
+#[derive(Default)]
+struct Iteration {
+    /// Which of its parent's `loops` it belongs to.
+    of: usize,
+    began: u64,
+    /// The exception that was being handled when it began.
+    handling: Option<usize>,
+    work: Work,
+    has_steps: bool,
+    loops: Vec<Loop>,
+    /// The nodes of the forward steps nested in it, in order, with their loops' sites.
+    forward_nodes: Vec<(Range<u64>, u32)>,
+}
+
+pub struct Tracker {
+    session: Rc<Session>,
+    script: Script,
+    pub comprehensions: HashSet<u32>,
+    knowledge: Knowledge,
+    /// Whether to give the pass up when its steps prove wrong.
+    restarts: bool,
+    /// The script itself, then the open iterations from the outside in.
+    open: Vec<Iteration>,
+    moment: Moment,
+    backward_passes: u64,
+    nodes_seen: u64,
+    effort: Effort,
+}
+
+/// Whether loops that run under this code are a part of a model, a data set or an optimizer.
+fn hides_loops(code: &PyCode) -> bool {
+    let name = code.obj_name.as_str();
+    if frames::is_script(code) {
+        name == "forward"
+    } else {
+        // Decorators such as `@torch.no_grad()` only pass the call on.
+        !(matches!(name, "wrapper" | "inner") || name.starts_with("decorate_"))
+    }
+}
+
+impl Tracker {
+    pub fn new(session: Rc<Session>, script: Script, knowledge: Knowledge, restarts: bool) -> Self {
+        Self {
+            session,
+            script,
+            comprehensions: HashSet::new(),
+            knowledge,
+            restarts,
+            open: vec![Iteration::default()],
+            moment: Moment::default(),
+            backward_passes: 0,
+            nodes_seen: 0,
+            effort: Effort::default(),
+        }
+    }
+
+    pub fn moment(&self) -> Moment {
+        self.moment
+    }
+
+    pub fn backward_passes(&self) -> u64 {
+        self.backward_passes + u64::from(self.session.activity.borrow().backward_passes)
+    }
+
+    pub fn enter(&mut self, site: u32) {
+        let inert = frames::any(hides_loops);
+        if !inert {
+            self.collect_work();
+        }
+        let (mark, first_node) = (self.session.mark(), self.session.nodes_made.get());
+        let entered = Loop { site, inert, depth: frames::depth(), mark, first_node, ..Loop::default() };
+        let loops = &mut self.innermost().loops;
+        match loops.iter_mut().find(|earlier| earlier.site == site) {
+            Some(earlier) => *earlier = entered,
+            None => loops.push(entered),
+        }
+    }
+
+    pub fn begin(&mut self, site: u32, handling: Option<usize>) {
+        let loops = &mut self.innermost().loops;
+        let of = loops.iter().position(|entered| entered.site == site).unwrap_or_else(|| {
+            // A generator that was made elsewhere is feeding some other loop.
+            loops.push(Loop { site, inert: true, depth: frames::depth(), ..Loop::default() });
+            loops.len() - 1
+        });
+        self.moment.clock += 1;
+        self.open.push(Iteration { of, began: self.moment.clock, handling, ..Iteration::default() });
+    }
+
+    /// Closes the comprehensions that an exception has left. They have no `finally` to do it.
+    pub fn caught(&mut self) {
+        let depth = frames::depth();
+        while self
+            .loop_at(self.open.len() - 1)
+            .is_some_and(|at| at.depth >= depth && self.comprehensions.contains(&at.site))
+        {
+            self.close();
+        }
+    }
+
+    pub fn end(&mut self, site: u32, handling: Option<usize>) -> Ended {
+        let Some(level) = (1..self.open.len()).rfind(|&level| self.loop_at(level).is_some_and(|at| at.site == site))
+        else {
+            return Ended::default();
+        };
+        while self.open.len() > level + 1 {
+            self.close();
+        }
+        if self.current_loop().inert {
+            self.close();
+            return Ended::default();
+        }
+        self.collect_work();
+        let cut_short = handling != self.innermost().handling;
+        let step = if cut_short { None } else { self.take_step(site) };
+        let iteration = self.innermost();
+        let counts = iteration.has_steps || (cut_short && iteration.work.kind().is_some());
+        let span = counts.then_some(Span { site, began: iteration.began, cut_short });
+        self.moment.spans += u64::from(counts);
+        let (mark, first_node) = (self.session.mark(), self.session.nodes_made.get());
+        let current = self.current_loop();
+        (current.iterations, current.mark, current.first_node) = (current.iterations + 1, mark, first_node);
+        self.close();
+        Ended { step, span, effort: std::mem::take(&mut self.effort) }
+    }
+
+    /// The script has ended. Gives what the next pass should start with.
+    pub fn finish(&mut self) -> Knowledge {
+        if self.session.halted().is_none() {
+            self.knowledge.settle();
+            self.stands();
+        }
+        self.knowledge.clone()
+    }
+
+    fn innermost(&mut self) -> &mut Iteration {
+        self.open.last_mut().expect("the script itself stays open")
+    }
+
+    /// The loop of the open iteration at a level. The script itself, at 0, has none.
+    fn loop_at(&self, level: usize) -> Option<&Loop> {
+        Some(&self.open[level.checked_sub(1)?].loops[self.open[level].of])
+    }
+
+    fn current_loop(&mut self) -> &mut Loop {
+        let [.., parent, iteration] = &mut self.open[..] else { unreachable!("an iteration is open") };
+        &mut parent.loops[iteration.of]
+    }
+
+    /// Hands what is left of the innermost iteration to the one around it.
+    fn close(&mut self) {
+        let iteration = self.open.pop().expect("an iteration is open");
+        if let [_, .., parent] = &mut self.open[..] {
+            parent.work.add(iteration.work);
+            parent.has_steps |= iteration.has_steps;
+            parent.forward_nodes.extend(iteration.forward_nodes);
+        }
+    }
+
+    /// Whether the steps so far still stand. If not, gives the pass up.
+    fn stands(&mut self) -> bool {
+        let wrong = self.knowledge.take_contradiction() && self.restarts;
+        if wrong {
+            self.session.halt(Halt::Requested);
+        }
+        !wrong
+    }
+
+    /// Credits the innermost iteration with what the script has done since the last call.
+    fn collect_work(&mut self) {
+        let activity = self.session.take_activity();
+        self.backward_passes += u64::from(activity.backward_passes);
+        for &(first, last) in &activity.nodes_run {
+            self.check_backward_through(first..last + 1);
+        }
+        let nodes = self.session.nodes_made.get();
+        let work = Work::new(activity, nodes > std::mem::replace(&mut self.nodes_seen, nodes));
+        self.effort = self.effort.max(work.effort());
+        self.innermost().work.add(work);
+        self.stands();
+    }
+
+    fn check_backward_through(&mut self, run: Range<u64>) {
+        for level in 1..self.open.len() {
+            let running = (level + 1 < self.open.len()).then(|| self.loop_at(level + 1)).flatten().map(|at| at.site);
+            let steps = &self.open[level].forward_nodes;
+            let from = steps.partition_point(|(nodes, _)| nodes.end <= run.start);
+            for (_, site) in steps[from..].iter().take_while(|(nodes, _)| nodes.start < run.end) {
+                if Some(*site) != running {
+                    self.knowledge.differentiated(*site);
+                }
+            }
+        }
+    }
+
+    /// Samples the innermost iteration, if it was a step, and takes its work.
+    fn take_step(&mut self, site: u32) -> Option<Step> {
+        let kind = self.innermost().work.kind()?;
+        let level = self.open.len() - 1;
+        let nested_forward = kind == StepKind::Forward && level > 1;
+        if nested_forward {
+            let operands = self.innermost().work.operands.clone();
+            if let Some(earlier) = self.current_loop().operands.replace(operands.clone()) {
+                self.knowledge.compared(site, operands.iter().any(|operand| earlier.contains(operand)));
+            }
+        }
+        let admitted = self.knowledge.admits(site, kind);
+        if !self.stands() || !admitted || self.session.halted().is_some() {
+            return None;
+        }
+        let &mut Loop { mark, first_node, .. } = self.current_loop();
+        let nodes = first_node..self.session.nodes_made.get();
+        let iteration = self.innermost();
+        if nested_forward && !nodes.is_empty() && iteration.forward_nodes.is_empty() {
+            iteration.forward_nodes.push((nodes, site));
+        }
+        iteration.has_steps = true;
+        let loss = std::mem::take(&mut iteration.work).loss();
+        Some(Step {
+            index: self.session.steps(),
+            loop_line: self.script.line_at(site as usize),
+            epoch: self.loop_at(level - 1).map(|outer| outer.iterations),
+            kind,
+            loss,
+            memory: self.session.end_step(mark),
+        })
+    }
+}
