@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import _torch
 import torch
-from torch._support import unsupported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,21 +13,22 @@ if TYPE_CHECKING:
 
 class autocast:
     _depth = 0  # Cached copies of weights last until the outermost block ends.
+    _caching = True
 
     def __init__(
         self, device_type: str, dtype: Any = None, enabled: bool = True, cache_enabled: bool | None = None
     ) -> None:
         if not isinstance(device_type, str):
             raise ValueError(f"Expected `device_type` of type `str`, got: `{type(device_type)}`")
-        if enabled and cache_enabled is False:
-            unsupported("autocast(cache_enabled=False)")
+        self._cache_enabled = autocast._caching if cache_enabled is None else cache_enabled
         self.device = torch.device(device_type).type
         self.fast_dtype = _torch.get_autocast(self.device)[1] if dtype is None else dtype
         self._enabled = enabled and (self.device == "cuda" or self.fast_dtype in (torch.float16, torch.bfloat16))
         self._outer: list[Any] = []
 
     def __enter__(self) -> Self:
-        self._outer.append(_torch.get_autocast(self.device))
+        self._outer.append((autocast._caching, _torch.get_autocast(self.device)))
+        _set_caching(self._cache_enabled)
         _torch.set_autocast(self.device, bool(self._enabled), self.fast_dtype)
         autocast._depth += 1
         return self
@@ -37,7 +37,9 @@ class autocast:
         autocast._depth -= 1
         if not autocast._depth:
             _torch.clear_autocast_cache()
-        _torch.set_autocast(self.device, *self._outer.pop())
+        caching, setting = self._outer.pop()
+        _set_caching(caching)
+        _torch.set_autocast(self.device, *setting)
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
         from functools import wraps
@@ -50,8 +52,13 @@ class autocast:
         return wrapper
 
 
+def _set_caching(on: bool) -> None:
+    autocast._caching = on
+    _torch.swap_autocast_caching(on)
+
+
 def current(device_type: str) -> autocast:
-    """A block that brings back today's setting."""
+    """A block that brings back the present setting."""
     enabled, dtype = _torch.get_autocast(device_type)
     return autocast(device_type, dtype, enabled)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 from torch._support import InsideKernel
-from torch.optim.optimizer import BuiltIn, gradients
+from torch.optim.optimizer import BuiltIn, gradients, learning_rate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Adam(BuiltIn):
         return ["exp_avg", "exp_avg_sq", "max_exp_avg_sq"][: 3 if group["amsgrad"] else 2]
 
     def _update(self, group: dict[str, Any], batches: list[list[Tensor]], foreach: bool) -> None:
-        lr, (beta1, beta2), decay = float(group["lr"]), group["betas"], group["weight_decay"]
+        lr, (beta1, beta2), decay = learning_rate(group), group["betas"], group["weight_decay"]
         decoupled = group["decoupled_weight_decay"]
         second = self._buffers(group)[-1]
         for params in batches:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import torch
-from torch.optim.optimizer import BuiltIn, gradients
+from torch.optim.optimizer import BuiltIn, gradients, learning_rate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class RMSprop(BuiltIn):
         return torch.addcmul(squares, mean, mean, value=-1).sqrt_().add_(group["eps"])
 
     def _update(self, group: dict[str, Any], batches: list[list[Tensor]], foreach: bool) -> None:
-        lr = float(group["lr"])
+        lr = learning_rate(group)
         for params in batches:
             grads = gradients(group, params, foreach, group["weight_decay"])
             deviations = [self._deviation(group, self.state[p], grads[i]) for i, p in enumerate(params)]
@@ -112,7 +112,7 @@ class Adagrad(BuiltIn):
             states = [self.state[parameter] for parameter in params]
             grads = gradients(group, params, foreach, group["weight_decay"])
             rates = [
-                -float(group["lr"]) / (1 + (state["step"].add_(1).item() - 1) * group["lr_decay"]) for state in states
+                -learning_rate(group) / (1 + (state["step"].add_(1).item() - 1) * group["lr_decay"]) for state in states
             ]
             roots = [
                 state["sum"].addcmul_(grads[i], grads[i]).sqrt().add_(group["eps"]) for i, state in enumerate(states)
@@ -167,5 +167,5 @@ class Adadelta(BuiltIn):
             for i, state in enumerate(states):
                 deltas[i].div_(roots[i]).mul_(grads[i])
                 state["acc_delta"].mul_(rho).addcmul_(deltas[i], deltas[i], value=1 - rho)
-                params[i].add_(deltas[i], alpha=-float(group["lr"]))
+                params[i].add_(deltas[i], alpha=-learning_rate(group))
             del grads

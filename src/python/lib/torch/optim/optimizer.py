@@ -236,6 +236,10 @@ class BuiltIn(Optimizer):
         return loss
 
 
+def learning_rate(group: dict[str, Any]) -> float:
+    return group["lr"].item() if isinstance(group["lr"], Tensor) else group["lr"]
+
+
 def gradients(group: dict[str, Any], params: list[Tensor], foreach: bool, decay: float) -> list[Tensor]:
     """The gradients to descend, with weight decay added. They are copies only if they differ from `.grad`."""
     grads = [-p.grad if group["maximize"] else p.grad for p in params]

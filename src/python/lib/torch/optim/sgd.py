@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import _torch
 import torch
-from torch.optim.optimizer import BuiltIn, gradients
+from torch.optim.optimizer import BuiltIn, gradients, learning_rate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class SGD(BuiltIn):
         return velocity.mul_(group["momentum"]).add_(grad, alpha=1 - group["dampening"])
 
     def _update(self, group: dict[str, Any], batches: list[list[Tensor]], foreach: bool) -> None:
-        lr, momentum = float(group["lr"]), group["momentum"]
+        lr, momentum = learning_rate(group), group["momentum"]
         for params in batches:
             grads = gradients(group, params, foreach, group["weight_decay"])
             for parameter, grad in zip(params, grads, strict=True):
