@@ -116,6 +116,13 @@ impl Function {
         zelf.name.clone()
     }
 
+    /// A layer may hold a function as its activation, and be copied or saved with it.
+    #[pymethod]
+    fn __reduce__(zelf: &Py<Self>, vm: &VirtualMachine) -> PyResult<(PyObjectRef, (String, bool))> {
+        let find = vm.import("torch", 0)?.get_attr("_support", vm)?.get_attr("native", vm)?;
+        Ok((find, (zelf.name.clone(), zelf.row.flags & NN != 0)))
+    }
+
     #[pygetset]
     fn __text_signature__(zelf: &Py<Self>) -> &'static str {
         zelf.row.signature.trim_start_matches(|c| c != '(')

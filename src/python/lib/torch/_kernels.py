@@ -7,6 +7,7 @@ allocates is accounted. Its derivative comes from running it again under autogra
 from __future__ import annotations
 
 import _torch
+
 import torch
 from torch._support import InsideKernel
 

@@ -39,6 +39,11 @@ def lazy(namespace: dict[str, Any], table: dict[str, str]) -> Callable[[str], An
     return find
 
 
+def native(name: str, in_nn: bool) -> Any:
+    """The native function that a copy or a pickle names."""
+    return getattr(_torch.nn, name) if in_nn else _torch.functions[name]
+
+
 def unsupported(what: str) -> NoReturn:
     raise NotImplementedError(f"{what} is not implemented in memgrad")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 
 import _torch
+
 from torch import Tensor
 
 TYPE_CHECKING = False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 import _torch
+
 import torch
 
 TYPE_CHECKING = False

@@ -70,7 +70,9 @@ class device:
             raise TypeError(f"device() takes a string, an integer or a torch.device, not {type!r}")
         name, colon, number = str(type).partition(":")
         if name not in ("cpu", "cuda", "mps", "meta", "xpu", "xla"):
-            raise RuntimeError(f"Expected one of cpu, cuda, mps, meta, xpu, xla device type at start of device string: {name}")
+            raise RuntimeError(
+                f"Expected one of cpu, cuda, mps, meta, xpu, xla device type at start of device string: {name}"
+            )
         if (colon and not number.isdigit()) or (index is not None and (colon or index < 0)):
             raise RuntimeError(f"Invalid device string: '{type}'")
         self.type, self.index = name, int(number) if colon else index

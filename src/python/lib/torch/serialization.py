@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 
 import _torch
+
 import torch
 from torch import Tensor
 from torch._support import unsupported
@@ -21,6 +22,7 @@ _safe_globals = {
     ("builtins", "set"),
     ("builtins", "complex"),
     ("builtins", "bytearray"),
+    ("torch._unknown", "Unknown"),  # A number saved by a shapes-only pass.
 }
 
 

@@ -63,7 +63,9 @@ for action in [
     except Exception as error:
         print(type(error).__name__, error)
 
-torch.save(nn.Sequential(nn.Linear(2, 2)), "whole.pt")
+whole = nn.Sequential(nn.Linear(2, 2))
+whole.activation = torch.relu
+torch.save(whole, "whole.pt")
 try:
     torch.load("whole.pt")
 except Exception as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _torch
+
 import torch
 
 TYPE_CHECKING = False

@@ -46,11 +46,10 @@ class _NodePostHook(TensorHook):
     inputs = 0
 
     def _run(self, *tensors: Any) -> Sequence[Any]:
-        result = super()._run(*tensors)
-        return tensors[: self.inputs] if result is tensors else result
-
-    def _call(self, hook: Callable[..., Any], tensors: tuple[Any, ...]) -> Any:
-        return hook(tensors[: self.inputs], tensors[self.inputs :])
+        grads = tensors[: self.inputs]
+        for hook in list(self.values()):
+            grads = hook(grads, tensors[self.inputs :]) or grads
+        return grads
 
 
 def attach(add: Callable[..., None], owner: Any, kind: type[TensorHook], hook: Any, after: bool) -> RemovableHandle:

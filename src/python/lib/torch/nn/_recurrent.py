@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _torch
+
 import torch
 from torch._kernels import Kernel, allocate, derivatives, lowered
 from torch._support import InsideKernel

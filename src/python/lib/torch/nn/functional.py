@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _torch
+
 from torch._support import lazy
 
 globals().update({name: getattr(_torch.nn, name) for name in dir(_torch.nn) if not name.startswith("_")})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _torch
+
 import torch
 from torch import Tensor
 from torch._support import InsideKernel, by_device_and_dtype, unsupported, warn

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _torch
+
 import torch
 from torch.optim.optimizer import BuiltIn, gradients, learning_rate
 

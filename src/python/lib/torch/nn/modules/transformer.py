@@ -6,6 +6,7 @@ import math
 from copy import deepcopy
 
 import _torch
+
 import torch
 from torch._support import InsideKernel
 from torch.nn import functional as F
