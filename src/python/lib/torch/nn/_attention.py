@@ -41,7 +41,8 @@ def _project(query: Tensor, key: Tensor, value: Tensor, weight: Any, bias: Tenso
             weights, biases = weight.split(sizes), (None, None) if bias is None else bias.split(sizes)
             return [F.linear(query, weights[0], biases[0]), *_project_together(key, weights[1], biases[1], 2)]
         weight = weight.chunk(3)
-    return list(map(F.linear, (query, key, value), weight, (None,) * 3 if bias is None else bias.chunk(3)))
+    biases = (None,) * 3 if bias is None else bias.chunk(3)
+    return [F.linear(input, weight[i], biases[i]) for i, input in enumerate((query, key, value))]
 
 
 def _widen(*masks: Tensor | None) -> list[Any]:
