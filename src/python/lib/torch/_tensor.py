@@ -37,6 +37,9 @@ class Tensor(TensorBase):
     is_cpu = property(lambda self: not self.is_cuda)
     itemsize = property(TensorBase.element_size)
     _make_subclass: Any = _torch.make_subclass
+    if TYPE_CHECKING:  # Native operators whose results a type checker would take for a bool.
+        __eq__: Any
+        __ne__: Any
 
     def __new__(cls, *args: Any, device: Any = None) -> Any:
         made = from_legacy_arguments(args, torch.float32, device)

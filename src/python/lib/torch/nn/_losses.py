@@ -29,9 +29,9 @@ def poisson_nll_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
-    losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
+    losses = input.exp() - target * input if log_input else input - target * torch.log(input + eps)
     if full:
-        stirling = target * target.log() - target + 0.5 * (2 * math.pi * target).log()
+        stirling = target * target.log() - target + 0.5 * torch.log(2 * math.pi * target)
         losses += stirling.masked_fill(target <= 1, 0)
     return _reduce(losses, size_average, reduce, reduction)
 
@@ -57,7 +57,7 @@ def hinge_embedding_loss(
     reduction: str = "mean",
 ) -> Tensor:
     zeros = torch.zeros_like(input)
-    shortfall = (margin - input).clamp_min_(0)
+    shortfall = torch.clamp_min_(margin - input, 0)
     apart, alike = torch.where(target != 1, shortfall, zeros), torch.where(target != -1, input, zeros)
     return _reduce(apart + alike, size_average, reduce, reduction)
 

@@ -147,7 +147,7 @@ class RNNBase(_Recurrent):
                     f"Input and {kind} tensors are not at the same device, "
                     f"found input tensor at {data.device} and {kind} tensor at {other.device}"
                 )
-        h, c = (*state, None)[:2]
+        h, c = state[0], state[1] if self.mode == "LSTM" else None
         if data.is_cuda and cudnn.enabled:
             return _recurrent.CudnnRnn.apply(stack, lowered(data), lowered(h), lowered(c), *weights)
         if data.is_cuda:

@@ -9,6 +9,7 @@ from torch._support import InsideKernel, by_device_and_dtype
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Any
 
 _CHUNK = 65536  # Elements that one block of the foreach kernel reduces.
 
@@ -43,7 +44,7 @@ def get_total_norm(
     if not tensors:
         return torch.tensor(0.0)
     with torch.no_grad():
-        norms = []
+        norms: list[Tensor] = []
         for group in by_device_and_dtype(tensors):
             norms += (
                 _foreach_norms(group, p) if group[0].is_cuda and foreach is not False else [t.norm(p) for t in group]
@@ -60,7 +61,7 @@ def clip_grads_with_norm_(
     parameters: Tensor | Iterable[Tensor], max_norm: float, total_norm: Tensor, foreach: bool | None = None
 ) -> None:
     with torch.no_grad():
-        ratio = float(max_norm) / (total_norm + 1e-6)
+        ratio: Any = float(max_norm) / (total_norm + 1e-6)
         scale = ratio.clamp(max=1.0)
         for grad in _gradients(parameters):
             grad.mul_(scale.to(grad.device))
