@@ -125,8 +125,13 @@ impl<'a> Run<'a> {
             self.plan = plan;
         }
 
-        let mut outcome =
-            Outcome { memory, failure: ending.failure, exit_code: ending.exit_code, dispatches: session.dispatches() };
+        let mut outcome = Outcome {
+            memory,
+            failure: ending.failure,
+            exit_code: ending.exit_code,
+            dispatches: session.dispatches(),
+            stand_ins: session.stand_ins(),
+        };
         let doubtful = session.provisional().and_then(|line| Some((line, outcome.failure.take()?)));
         if let Some((line, failure)) = &doubtful {
             outcome.exit_code = 0;

@@ -11,7 +11,7 @@ pub struct Generator {
     /// The next word of the state to give out. It runs past the end while skipped words are owed.
     position: u64,
     /// The second number of the last Box-Muller pair.
-    spare_normal: Option<f64>,
+    pub(super) spare_normal: Option<f64>,
 }
 
 impl Default for Generator {

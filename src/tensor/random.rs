@@ -4,6 +4,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::legacy_random::Legacy;
 use super::read::encode;
 use super::{DType, Generator, Result, Scalar, Tensor, layout, session};
 use crate::compute::Values;
@@ -12,6 +13,8 @@ use crate::compute::Values;
 const SMALL_DRAW: u64 = 64;
 /// Nor does it catch up with more skipped words than this, which takes about a second.
 const LONGEST_SKIP: u64 = 1 << 31;
+/// Draws by rejection can be skipped only by making them. After more than this, the generator's place is unknown.
+const LONGEST_REJECTION: u64 = 1 << 24;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Distribution {
@@ -23,6 +26,8 @@ pub enum Distribution {
     Bernoulli(f64),
     Exponential(f64),
     Permutation,
+    /// One of numpy's.
+    Legacy(Legacy),
 }
 
 fn mantissa_bits(dtype: DType) -> u32 {
@@ -94,6 +99,7 @@ impl Distribution {
                 }
                 encode(order.into_iter().map(Scalar::Int), dtype)
             }
+            Self::Legacy(legacy) => encode(legacy.draw(generator, count), dtype),
         }
     }
 
@@ -107,6 +113,9 @@ impl Distribution {
             Self::Integer(_, range) if range < 1 << 28 => count,
             Self::Integer(..) | Self::Bernoulli(_) | Self::Exponential(_) => count * 2,
             Self::Permutation => count.saturating_sub(1),
+            Self::Legacy(Legacy::Uniform) => count * 2,
+            Self::Legacy(_) if count > LONGEST_REJECTION || generator.words_owed() > LONGEST_SKIP => 2 * LONGEST_SKIP,
+            Self::Legacy(legacy) => return legacy.draw(generator, count as usize).for_each(drop),
         };
         generator.skip(words);
     }

@@ -11,7 +11,7 @@ use std::rc::{Rc, Weak};
 use super::{Device, Error, ErrorKind, Generator, Result, Storage, Tensor, ensure};
 use crate::compute::Computer;
 use crate::memory::{Card, Config, Library, Refusal, WorkspaceSizes};
-use crate::trace::{Event, OutOfMemory, Settings, Snapshot};
+use crate::trace::{Event, OutOfMemory, Settings, Snapshot, StandIn};
 
 pub const MAX_GPUS: usize = 8;
 
@@ -109,6 +109,7 @@ pub struct Session {
     steps: Cell<u32>,
     provisional: Cell<Option<u32>>,
     estimated: RefCell<BTreeSet<String>>,
+    stand_ins: RefCell<Vec<StandIn>>,
     halt: RefCell<Option<Halt>>,
 }
 
@@ -145,6 +146,7 @@ pub fn start(options: Options) -> Rc<Session> {
         steps: Cell::new(0),
         provisional: Cell::new(None),
         estimated: RefCell::default(),
+        stand_ins: RefCell::default(),
         halt: RefCell::new(None),
     });
     CURRENT.set(Some(session.clone()));
@@ -255,6 +257,19 @@ impl Session {
     /// The libraries because of which peaks are estimates.
     pub fn estimated(&self) -> Vec<String> {
         self.estimated.borrow().iter().cloned().collect()
+    }
+
+    /// Records a stand-in, and tells whether it is new.
+    pub fn note_stand_in(&self, stand_in: StandIn) -> bool {
+        let mut noted = self.stand_ins.borrow_mut();
+        let new = noted.iter().all(|other| other.name != stand_in.name);
+        noted.extend(new.then_some(stand_in));
+        new
+    }
+
+    /// In the order of their first use.
+    pub fn stand_ins(&self) -> Vec<StandIn> {
+        self.stand_ins.borrow().clone()
     }
 
     pub fn halt(&self, reason: Halt) -> Error {

@@ -58,6 +58,24 @@ pub struct Outcome {
     pub exit_code: u8,
     /// Compute shaders dispatched in this pass.
     pub dispatches: u64,
+    pub stand_ins: Vec<StandIn>,
+}
+
+/// Something of memgrad's that took the place of a package, a dataset or a file of weights.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StandIn {
+    /// As the script would name it, such as `torchvision.datasets.MNIST`.
+    pub name: String,
+    /// How it differs from the real one, as a phrase.
+    pub description: String,
+    /// Its values or sizes are made up, so the script may take another path than it really does.
+    pub changes_results: bool,
+}
+
+impl std::fmt::Display for StandIn {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} is a stand-in: {}.", self.name, self.description)
+    }
 }
 
 /// An exception that ended the script, or a syntax error.

@@ -12,7 +12,7 @@ mod step;
 mod toggle;
 
 pub use diagnosis::{Change, Diagnosis, DiffLine, Figures, Finding, FindingKind, Fix, Remedy};
-pub use event::{Backend, Event, Failure, OutOfMemory, Outcome, Stream};
+pub use event::{Backend, Event, Failure, OutOfMemory, Outcome, StandIn, Stream};
 pub use gpu::{GpuModel, GpuProfile};
 pub use inspection::{
     BlockView, Cost, Graph, GraphNode, Holder, HolderKind, Hop, Inspection, LineCost, ModuleCost, Moment, Name, Path,

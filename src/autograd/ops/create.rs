@@ -78,7 +78,7 @@ pub fn randomize(target: &Variable, distribution: Distribution, source: Source) 
             ensure!(rate > 0.0, Runtime, "exponential_ expects lambda > 0.0, but found lambda={rate}");
             x.require_float("exponential").map(|()| "ExponentialBackward0")?
         }
-        Distribution::Integer(..) | Distribution::Permutation => "RandomBackward0",
+        Distribution::Integer(..) | Distribution::Permutation | Distribution::Legacy(_) => "RandomBackward0",
     };
     let record = Record::writing(name, &[target], true)?;
     crate::tensor::elementwise::check_no_overlap(&x)?;

@@ -109,6 +109,17 @@ pub fn variable_of(object: &PyObject) -> Option<Variable> {
     object.downcast_ref::<PyTensor>().map(|tensor| tensor.0.clone())
 }
 
+/// An attribute that our numpy declares on the object's class.
+pub fn numpy_attribute(object: &PyObject, name: &'static str, vm: &VirtualMachine) -> Option<PyObjectRef> {
+    let name = vm.ctx.interned_str(name)?;
+    object.class().has_attr(name).then(|| object.get_attr(name, vm).ok())?
+}
+
+/// The tensor inside a numpy array.
+pub fn array_of(object: &PyObject, vm: &VirtualMachine) -> Option<Variable> {
+    variable_of(&*numpy_attribute(object, "_tensor", vm)?)
+}
+
 pub fn str_of(object: &PyObject) -> Option<&str> {
     object.downcast_ref::<PyStr>()?.to_str()
 }

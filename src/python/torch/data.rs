@@ -3,7 +3,9 @@
 use rustpython_vm::builtins::{PySlice, PyTuple};
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, VirtualMachine};
 
-use super::convert::{IntoPy, Reading, index_of, items_of, number_of, str_of, variable_of};
+use super::convert::{
+    IntoPy, Reading, array_of, dtype_of, index_of, items_of, number_of, numpy_attribute, str_of, variable_of,
+};
 use crate::autograd::ops::Subscript;
 use crate::tensor::{DType, Device, Result, Scalar, Tensor, ensure, fail, session};
 
@@ -18,6 +20,8 @@ struct Nested {
     /// The depth of the first number, at which all must be.
     rank: Option<usize>,
     unknown: bool,
+    /// Follows numpy: floats are float64, and whatever has `__array__` is read through it.
+    for_numpy: bool,
 }
 
 impl Nested {
@@ -26,15 +30,51 @@ impl Nested {
         ensure!(self.numbers.len() < MAX_NUMBERS, Unsupported, "a tensor from more than {MAX_NUMBERS} Python numbers");
         self.unknown |= value.is_none();
         let value = value.unwrap_or(Scalar::Float(0.0));
-        let dtype = dtype.unwrap_or(value.dtype());
-        self.dtype = Some(self.dtype.map_or(dtype, |so_far| so_far.promote(dtype)));
+        let dtype =
+            dtype.unwrap_or(if self.for_numpy && value.dtype().is_float() { DType::F64 } else { value.dtype() });
+        self.dtype = Some(match self.dtype.unwrap_or(dtype) {
+            so_far if self.for_numpy && so_far.is_float() != dtype.is_float() && so_far.min(dtype) >= DType::I32 => {
+                DType::F64
+            }
+            so_far => so_far.promote(dtype),
+        });
         self.numbers.push(value);
         Ok(())
     }
 
+    fn read_array(&mut self, array: &Tensor, depth: usize) -> Result<()> {
+        if depth == self.shape.len() && self.rank.is_none() {
+            self.shape.extend(&array.shape);
+        }
+        ensure!(
+            self.shape[depth..] == array.shape[..],
+            Value,
+            "expected a sequence of shape {:?} at dim {depth}",
+            &self.shape[depth..]
+        );
+        let mut elements = array.elements()?.into_iter().flatten();
+        (0..array.numel()).try_for_each(|_| self.push(self.shape.len(), Reading(elements.next()), Some(array.dtype())))
+    }
+
+    fn into_tensor(self, dtype: Option<DType>, device: Device) -> Result<Tensor> {
+        let dtype = dtype.or(self.dtype).unwrap_or(if self.for_numpy { DType::F64 } else { DType::F32 });
+        let tensor = Tensor::from_scalars(&self.numbers, &self.shape, dtype, device)?;
+        if self.unknown {
+            tensor.storage.forget_values();
+        }
+        Ok(tensor)
+    }
+
     fn read(&mut self, data: &PyObject, depth: usize, vm: &VirtualMachine) -> Result<()> {
         if let Some(number) = number_of(data, vm)? {
-            return self.push(depth, number, None);
+            let own = numpy_attribute(data, "_torch_dtype", vm).map(|dtype| dtype_of(&dtype, vm)).transpose()?;
+            return self.push(depth, number, own.flatten());
+        }
+        if let Some(array) = array_of(data, vm) {
+            return self.read_array(&array.tensor(), depth);
+        }
+        if self.for_numpy && numpy_attribute(data, "__array__", vm).is_some() {
+            return self.read(&*vm.call_method(data, "__array__", ())?, depth, vm);
         }
         if let Some(tensor) = variable_of(data) {
             ensure!(tensor.numel() == 1, Value, "only one element tensors can be converted to Python scalars");
@@ -63,14 +103,20 @@ impl Nested {
 }
 
 pub fn tensor_from(data: &PyObject, dtype: Option<DType>, device: Device, vm: &VirtualMachine) -> Result<Tensor> {
+    if let Some(array) = array_of(data, vm) {
+        vm.call_method(data, "_check_strides", ())?;
+        return array.tensor().converted(dtype.unwrap_or(array.dtype()), device);
+    }
     let mut nested = Nested::default();
     nested.read(data, 0, vm)?;
-    let tensor =
-        Tensor::from_scalars(&nested.numbers, &nested.shape, dtype.or(nested.dtype).unwrap_or(DType::F32), device)?;
-    if nested.unknown {
-        tensor.storage.forget_values();
-    }
-    Ok(tensor)
+    nested.into_tensor(dtype, device)
+}
+
+/// What `numpy.array` makes of nested sequences.
+pub fn array_from(data: &PyObject, dtype: Option<DType>, vm: &VirtualMachine) -> Result<Tensor> {
+    let mut nested = Nested { for_numpy: true, ..Nested::default() };
+    nested.read(data, 0, vm)?;
+    nested.into_tensor(dtype, Device::Cpu)
 }
 
 pub fn to_list(tensor: &Tensor, vm: &VirtualMachine) -> Result<PyObjectRef> {
@@ -100,7 +146,7 @@ fn subscript(index: &PyObject, vm: &VirtualMachine) -> Result<Subscript> {
             step: bound(slice.step.as_ref())?,
         });
     }
-    Ok(match variable_of(index) {
+    Ok(match variable_of(index).or_else(|| array_of(index, vm)) {
         Some(tensor) if tensor.rank() > 0 || tensor.dtype().is_float() => Subscript::Tensor(tensor),
         Some(tensor) => match tensor.tensor().item()? {
             Some(Scalar::Bool(value)) => Subscript::Bool(value),

@@ -9,8 +9,7 @@ use rustpython_vm::builtins::PyTypeRef;
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::classes::PyTensor;
-use super::convert::{exception, items_of};
+use super::convert::{array_of, exception, items_of, variable_of};
 use crate::tensor::Result;
 
 type New = fn(PyTypeRef, FuncArgs, &VirtualMachine) -> PyResult;
@@ -44,14 +43,14 @@ fn helper(name: &'static str, vm: &VirtualMachine) -> PyResult {
 }
 
 pub fn is_unknown(object: &PyObject) -> bool {
-    CLASS.with_borrow(|class| class.as_ref().is_some_and(|class| object.class().is(class)))
+    CLASS.with_borrow(|class| class.as_ref().is_some_and(|class| object.fast_isinstance(class)))
 }
 
-fn stands_for_unknown(object: &PyObject) -> bool {
+fn stands_for_unknown(object: &PyObject, vm: &VirtualMachine) -> bool {
     is_unknown(object)
-        || object
-            .downcast_ref::<PyTensor>()
-            .is_some_and(|tensor| tensor.0.numel() == 1 && !tensor.0.tensor().storage.touch())
+        || variable_of(object)
+            .or_else(|| array_of(object, vm))
+            .is_some_and(|tensor| tensor.numel() == 1 && !tensor.tensor().storage.touch())
 }
 
 /// An unknown number that has passed through native code is a NaN. Shown as that, it would be a wrong number.
@@ -69,7 +68,7 @@ pub fn mask_unknown(text: &str) -> Cow<'_, str> {
 
 fn convert(original: New, exact: bool, class: PyTypeRef, args: FuncArgs, vm: &VirtualMachine) -> PyResult {
     match &args.args[..] {
-        [value] if exact && stands_for_unknown(value) => number(vm).map_err(|error| exception(error, vm)),
+        [value] if exact && stands_for_unknown(value, vm) => number(vm).map_err(|error| exception(error, vm)),
         _ => original(class, args, vm),
     }
 }
@@ -90,10 +89,10 @@ pub fn teach_builtins(vm: &VirtualMachine) {
     int.store(Some(|class, args, vm| convert(original().1, class.is(vm.ctx.types.int_type), class, args, vm)));
     percent.store(Some(|text, values, vm| {
         let items = items_of(values).unwrap_or_else(|| vec![values.to_owned()]);
-        if !text.fast_isinstance(vm.ctx.types.str_type) || !items.iter().any(|item| stands_for_unknown(item)) {
+        if !text.fast_isinstance(vm.ctx.types.str_type) || !items.iter().any(|item| stands_for_unknown(item, vm)) {
             return original().2(text, values, vm);
         }
-        let unknown: Vec<_> = items.iter().map(|item| vm.new_pyobj(stands_for_unknown(item))).collect();
+        let unknown: Vec<_> = items.iter().map(|item| vm.new_pyobj(stands_for_unknown(item, vm))).collect();
         helper("percent", vm)?.call((text.to_owned(), items, unknown), vm)
     }));
 }

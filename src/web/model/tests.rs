@@ -23,7 +23,13 @@ fn finished(error: Option<&str>) -> Event {
         line: Some(1),
         traceback: String::new(),
     });
-    Event::Finished(Outcome { memory: memory(7), exit_code: failure.is_some().into(), failure, dispatches: 0 })
+    Event::Finished(Outcome {
+        memory: memory(7),
+        exit_code: failure.is_some().into(),
+        failure,
+        dispatches: 0,
+        stand_ins: vec![],
+    })
 }
 
 fn print(text: &str) -> Event {

@@ -109,6 +109,7 @@ def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
 def from_numpy(array: Any) -> Tensor:
     if not hasattr(array, "_tensor"):
         raise TypeError(f"expected np.ndarray (got {type(array).__name__})")
+    array._check_strides()
     return array._tensor.data
 
 

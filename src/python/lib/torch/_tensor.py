@@ -166,6 +166,9 @@ class Tensor(TensorBase):
             raise RuntimeError("Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead.")
         return __import__("numpy")._from_tensor(self)
 
+    def __array__(self, dtype: Any = None) -> Any:
+        return self.numpy().__array__(dtype)
+
     def __getattr__(self, name: str) -> Any:
         from torch import _composites
 

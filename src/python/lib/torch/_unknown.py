@@ -60,7 +60,7 @@ for _name in ("neg", "pos", "abs", "round", "floor", "ceil", "trunc"):
 
 
 def _is_unknown(value: Any) -> bool:
-    return type(value) is Unknown or (isinstance(value, _torch.TensorHandle) and not _torch.is_known(value))
+    return isinstance(value, Unknown) or (isinstance(value, _torch.TensorHandle) and not _torch.is_known(value))
 
 
 def _passing(function: Callable[..., Any], outcome: Callable[[], Any]) -> Callable[..., Any]:

@@ -4,18 +4,12 @@ use rustpython_vm::PyObjectRef;
 
 use super::prelude::*;
 use crate::python::torch::convert::operand_of;
-use crate::python::torch::data::{subscripts, tensor_from};
+use crate::python::torch::data::subscripts;
 
 fn set_item(a: &Call) -> Result<()> {
     let input = a.input()?;
-    let value = match operand_of(a.object("value"), a.vm)? {
-        Some(value) => value,
-        None => match a.vm.get_attribute_opt(a.object("value"), "__array__")? {
-            Some(_) => tensor_from(a.object("value"), Some(input.dtype()), input.device(), a.vm)?.into(),
-            None => {
-                fail!(Type, "can't assign a {} to a {}", a.object("value").class().name(), input.tensor().type_name())
-            }
-        },
+    let Some(value) = operand_of(a.object("value"), a.vm)? else {
+        fail!(Type, "can't assign a {} to a {}", a.object("value").class().name(), input.tensor().type_name())
     };
     ops::set_item(&input, &subscripts(a.object("index"), a.vm)?, &value)
 }

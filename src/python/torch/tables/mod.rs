@@ -10,6 +10,7 @@ mod layers;
 mod losses;
 mod reductions;
 mod shapes;
+mod stand_ins;
 
 use super::function::Row;
 
@@ -25,6 +26,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
         losses::ROWS,
         reductions::ROWS,
         shapes::ROWS,
+        stand_ins::ROWS,
     ];
     tables.into_iter().flatten().copied()
 }

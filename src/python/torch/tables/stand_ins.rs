@@ -1,0 +1,42 @@
+//! What the stand-ins for numpy and other packages need of the engine.
+
+use super::prelude::*;
+use crate::python::console;
+use crate::python::torch::data;
+use crate::tensor::legacy_random::Legacy;
+use crate::tensor::random::Distribution;
+use crate::tensor::{DType, Device, Tensor, session};
+use crate::trace::{StandIn, Stream};
+
+fn note(a: &Call) -> Result<()> {
+    let stand_in = StandIn {
+        name: a.text("name")?.to_owned(),
+        description: a.text("description")?.to_owned(),
+        changes_results: a.flag("changes_results")?,
+    };
+    let line = format!("memgrad: {stand_in}\n");
+    if session::current().note_stand_in(stand_in) {
+        console::write(Stream::Stderr, &line);
+    }
+    Ok(())
+}
+
+fn draw(a: &Call, legacy: Legacy, dtype: DType) -> Result<Tensor> {
+    let tensor = Tensor::empty(&a.sizes("size")?, dtype, Device::Cpu)?;
+    tensor.fill_random(Distribution::Legacy(legacy), a.generator()?.as_ref()).map(|()| tensor)
+}
+
+fn integers(a: &Call) -> Result<Tensor> {
+    let (low, high) = (a.int("low")?, a.int("high")?);
+    ensure!(low < high, Value, "low >= high");
+    draw(a, Legacy::Integer(low, high.abs_diff(low) - 1), DType::I64)
+}
+
+table! {
+    PRIVATE, "note_stand_in(name, description, changes_results=False)", |a| note(a)?;
+    PRIVATE, "array(data, dtype=None)", |a| data::array_from(a.object("data"), a.dtype()?, a.vm)?;
+    PRIVATE, "legacy_uniform(generator, size)", |a| draw(a, Legacy::Uniform, DType::F64)?;
+    PRIVATE, "legacy_normal(generator, size)", |a| draw(a, Legacy::Normal, DType::F64)?;
+    PRIVATE, "legacy_integers(generator, size, low, high)", |a| integers(a)?;
+    PRIVATE, "legacy_permutation(generator, size)", |a| draw(a, Legacy::Permutation, DType::I64)?;
+}
