@@ -6,6 +6,7 @@ use std::rc::Rc;
 use rustpython_vm::function::OptionalArg;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
+use super::inspect::Inspector;
 use super::pass::Emit;
 use super::steps::Tracker;
 use super::toggles::{Watcher, is_torchs_own};
@@ -29,15 +30,17 @@ pub enum Marker {
     Callee,
     /// That call has returned.
     Called,
+    /// A statement has run. Only a pass that is being inspected has these.
+    After,
 }
 
 impl Marker {
-    const ALL: [Marker; 7] =
-        [Self::Enter, Self::Begin, Self::End, Self::Caught, Self::Keep, Self::Callee, Self::Called];
+    const ALL: [Marker; 8] =
+        [Self::Enter, Self::Begin, Self::End, Self::Caught, Self::Keep, Self::Callee, Self::Called, Self::After];
 
     /// Its name in `builtins`, which no script can spell.
     pub fn name(self) -> &'static str {
-        ["<enter>", "<begin>", "<end>", "<caught>", "<keep>", "<callee>", "<called>"][self as usize]
+        ["<enter>", "<begin>", "<end>", "<caught>", "<keep>", "<callee>", "<called>", "<after>"][self as usize]
     }
 }
 
@@ -47,6 +50,7 @@ pub struct Markers {
     pub emit: Emit,
     pub steps: RefCell<Tracker>,
     pub toggles: RefCell<Watcher>,
+    pub inspector: Option<Rc<Inspector>>,
 }
 
 impl Markers {
@@ -91,6 +95,7 @@ impl Markers {
                 let own = is_torchs_own(value, vm);
                 self.toggles.borrow_mut().calling(site, own, self.steps.borrow().backward_passes());
             }
+            Marker::After => self.inspector.iter().for_each(|inspector| inspector.after_statement(&self.session)),
             Marker::Called => self.toggles.borrow_mut().called(site, self.steps.borrow().backward_passes()),
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Runs a script and says what it does: its steps, and the places where a graph outlives one.
 
+mod inspect;
 mod markers;
 mod pass;
 mod play;
@@ -8,6 +9,7 @@ mod steps;
 mod syntax;
 mod toggles;
 
+pub use pass::{Arithmetic, Run};
 pub use play::play;
 pub use print::{Printed, print};
 

@@ -6,13 +6,14 @@ use std::rc::Rc;
 use ruff_python_ast::ModModule;
 use rustpython_vm::{PyResult, VirtualMachine};
 
+use super::inspect::{self, Inspector};
 use super::markers::Markers;
 use super::steps::{self, Knowledge, Tracker};
 use super::toggles::{self, Watcher};
 use crate::compute::{Computer, Gpu};
 use crate::python::{self, Observer, Script, frames, torch};
-use crate::tensor::session::{self, Halt, Options, ReadPlan};
-use crate::trace::{Backend, Event, Outcome, Settings, Snapshot, Stream};
+use crate::tensor::session::{self, Halt, Landmarks, Options, ReadPlan};
+use crate::trace::{Backend, Event, Inspection, Moment, Outcome, Settings, Snapshot, Stream};
 
 pub type Emit = Rc<dyn Fn(Event)>;
 
@@ -38,6 +39,9 @@ pub struct Run<'a> {
     restarts: bool,
     knowledge: Knowledge,
     plan: ReadPlan,
+    landmarks: Landmarks,
+    /// The one that the pass under way reports to.
+    inspector: Option<Rc<Inspector>>,
 }
 
 pub struct Finished {
@@ -59,10 +63,14 @@ impl Observer for Watch<'_> {
             .toggles
             .replace(Watcher::new(self.script.clone(), toggles::instrument(module, self.script.text())));
         self.markers.steps.borrow_mut().comprehensions = steps::instrument(module);
+        if self.markers.inspector.as_ref().is_some_and(|inspector| inspector.follows_statements()) {
+            inspect::instrument(module);
+        }
         self.markers.install(vm)
     }
 
     fn ended(&mut self, _: &VirtualMachine) {
+        self.markers.inspector.iter().for_each(|inspector| inspector.ended(&self.markers.session));
         self.at_end = Some((self.markers.session.snapshot(true), self.markers.steps.borrow_mut().finish()));
         // Its weak references are Python objects, which must go before their interpreter.
         self.markers.toggles.replace(Watcher::new(self.script.clone(), Vec::new()));
@@ -71,7 +79,29 @@ impl Observer for Watch<'_> {
 
 impl<'a> Run<'a> {
     pub fn new(script: Script, settings: &'a Settings, budget: u64, restarts: bool) -> Self {
-        Self { script, settings, budget, restarts, knowledge: Knowledge::default(), plan: ReadPlan::default() }
+        Self {
+            script,
+            settings,
+            budget,
+            restarts,
+            knowledge: Knowledge::default(),
+            plan: ReadPlan::default(),
+            landmarks: Landmarks::default(),
+            inspector: None,
+        }
+    }
+
+    /// Looks at moments of the last pass, in one silent rerun with the same arithmetic.
+    /// Gives an inspection for each that is reached, in the order in which they come.
+    pub fn inspect(&mut self, arithmetic: &Arithmetic, moments: &[Moment]) -> Result<Vec<Inspection>, Halt> {
+        let inspector = Inspector::new(moments, self.landmarks);
+        self.inspector = Some(inspector.clone());
+        let outcome = self.attempt(arithmetic, &emitter(Box::new(drop)));
+        self.inspector = None;
+        match outcome {
+            Ok(_) | Err(Halt::Requested) => Ok(inspector.take()),
+            Err(halt) => Err(halt),
+        }
     }
 
     /// Emits all of a pass but `Finished`, starting again as often as its steps prove wrong.
@@ -100,12 +130,17 @@ impl<'a> Run<'a> {
             line: frames::current_line,
             environment: python::environment_variable,
             emit: Box::new(move |event| forward(event)),
+            observer: self
+                .inspector
+                .clone()
+                .map(|inspector| Box::new(move |pause, session: &_| inspector.paused(pause, session)) as _),
         });
         let markers = Rc::new(Markers {
             session: session.clone(),
             emit: emit.clone(),
             steps: Tracker::new(session.clone(), self.script.clone(), self.knowledge.clone(), self.restarts).into(),
             toggles: Watcher::new(self.script.clone(), Vec::new()).into(),
+            inspector: self.inspector.clone(),
         });
         let console = markers.clone();
         let output = move |stream, text: String| {
@@ -121,6 +156,7 @@ impl<'a> Run<'a> {
         if let Some(halt) = session.halted() {
             return Err(halt);
         }
+        self.landmarks = session.landmarks();
         if !session.computes_values() {
             self.plan = plan;
         }
@@ -130,6 +166,7 @@ impl<'a> Run<'a> {
             failure: ending.failure,
             exit_code: ending.exit_code,
             dispatches: session.dispatches(),
+            estimated: session.estimated(),
             stand_ins: session.stand_ins(),
         };
         let doubtful = session.provisional().and_then(|line| Some((line, outcome.failure.take()?)));

@@ -84,7 +84,15 @@ pub fn print(
     loop {
         let halt = match run.pass(&arithmetic, &emit) {
             Ok(Finished { inconclusive: true, .. }) => return Printed::Inconclusive,
-            Ok(Finished { outcome, .. }) => return Printed::Finished(outcome),
+            Ok(Finished { outcome, .. }) => {
+                if !outcome.estimated.is_empty() {
+                    let kernels = outcome.estimated.join(", ");
+                    note(&format!(
+                        "Peak and reserved memory are estimates: they leave out the scratch memory of {kernels}."
+                    ));
+                }
+                return Printed::Finished(outcome);
+            }
             Err(halt) => halt,
         };
         match (&halt, &arithmetic) {

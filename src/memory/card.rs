@@ -101,7 +101,7 @@ impl Card {
     }
 
     /// Allocates a library's workspace on its first use by a thread.
-    pub fn use_library(&mut self, library: Library, backward_thread: bool) -> Result<(), Refusal> {
+    pub fn use_library(&mut self, library: Library, backward_thread: bool) -> Result<Option<Block>, Refusal> {
         let sizes = self.workspace_sizes.unwrap_or_default();
         let size = match library {
             Library::Cublas => sizes.cublas,
@@ -110,8 +110,9 @@ impl Card {
         if size > 0 && !self.workspaces.iter().any(|held| (held.0, held.1) == (library, backward_thread)) {
             let block = self.allocate(size, Band::Workspace)?;
             self.workspaces.push((library, backward_thread, block));
+            return Ok(Some(block));
         }
-        Ok(())
+        Ok(None)
     }
 
     pub fn clear_workspaces(&mut self) {

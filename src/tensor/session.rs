@@ -29,6 +29,7 @@ pub struct Options {
     pub environment: fn(&str) -> Option<String>,
     /// Gets `Provisional` and `OutOfMemory` as they happen. Nothing is borrowed during the call.
     pub emit: Box<dyn Fn(Event)>,
+    pub observer: Option<Observer>,
 }
 
 /// For each large storage that outlived its last use: how many storages had been made by that use.
@@ -70,6 +71,27 @@ impl Activity {
     }
 }
 
+/// Counts by which a rerun finds the same moments again.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Landmarks {
+    /// Blocks handed out, on all GPUs.
+    pub allocations: u64,
+    /// What `allocations` was when allocated memory was highest, and those bytes.
+    pub peak: u64,
+    pub peak_bytes: u64,
+    pub refusals: u64,
+}
+
+/// A point at which nothing is borrowed and every object is whole, so that the heap may be walked.
+#[derive(Clone, Copy, Debug)]
+pub enum Pause {
+    Allocated,
+    OutOfMemory,
+    StepEnding,
+}
+
+pub type Observer = Box<dyn Fn(Pause, &Session)>;
+
 /// Counts live autograd nodes: each holds the cohort of the step that made it.
 pub struct Cohort(Rc<Cell<u32>>);
 
@@ -106,6 +128,10 @@ pub struct Session {
     /// (last use, serial) of the storages whose values the plan lets go.
     pub(super) evictions: RefCell<BinaryHeap<Reverse<(u64, u64)>>>,
     pub(super) next_plan: RefCell<ReadPlan>,
+    /// The identity of the `nn.Module` whose forward is running, or 0.
+    pub module: Cell<usize>,
+    landmarks: Cell<Landmarks>,
+    bytes_by_line: RefCell<BTreeMap<u32, u64>>,
     steps: Cell<u32>,
     provisional: Cell<Option<u32>>,
     estimated: RefCell<BTreeSet<String>>,
@@ -143,6 +169,9 @@ pub fn start(options: Options) -> Rc<Session> {
         storages: RefCell::default(),
         evictions: RefCell::default(),
         next_plan: RefCell::default(),
+        module: Cell::new(0),
+        landmarks: Cell::default(),
+        bytes_by_line: RefCell::default(),
         steps: Cell::new(0),
         provisional: Cell::new(None),
         estimated: RefCell::default(),
@@ -200,6 +229,8 @@ impl Session {
 
     /// Samples a step that began at `mark`. Whatever it made and left alive is retained from now on.
     pub fn end_step(&self, mark: u64) -> Snapshot {
+        self.pause(Pause::StepEnding);
+        self.bytes_by_line.take();
         let snapshot = self.snapshot(false);
         let made: Vec<_> = self.storages.borrow().range(mark..).filter_map(|(_, storage)| storage.upgrade()).collect();
         made.iter().for_each(|storage| storage.age());
@@ -214,6 +245,31 @@ impl Session {
     /// How many steps have ended.
     pub fn steps(&self) -> u32 {
         self.steps.get()
+    }
+
+    pub fn landmarks(&self) -> Landmarks {
+        self.landmarks.get()
+    }
+
+    /// The device bytes that each line has allocated since the last step ended.
+    pub fn bytes_by_line(&self) -> BTreeMap<u32, u64> {
+        self.bytes_by_line.borrow().clone()
+    }
+
+    fn pause(&self, pause: Pause) {
+        self.options.observer.iter().for_each(|observer| observer(pause, self));
+    }
+
+    pub(super) fn note_allocation(&self, line: u32, bytes: u64) {
+        *self.bytes_by_line.borrow_mut().entry(line).or_default() += bytes;
+        let (mut marks, allocated) =
+            (self.landmarks.get(), self.cards.borrow().iter().map(|card| card.allocator.allocated()).sum());
+        marks.allocations += 1;
+        if allocated > marks.peak_bytes {
+            (marks.peak, marks.peak_bytes) = (marks.allocations, allocated);
+        }
+        self.landmarks.set(marks);
+        self.pause(Pause::Allocated);
     }
 
     pub fn cohort(&self) -> Rc<Cohort> {
@@ -332,11 +388,16 @@ impl Session {
             card.workspace_sizes = Some(WorkspaceSizes::new(&card.profile, cublas.as_deref(), lt.as_deref()));
         }
         let outcome = self.card(index).use_library(library, self.in_backward.get());
-        outcome.map_err(|refusal| self.out_of_memory(index, refusal))
+        if let Some(block) = outcome.map_err(|refusal| self.out_of_memory(index, refusal))? {
+            self.note_allocation(self.line(), block.size);
+        }
+        Ok(())
     }
 
     pub(super) fn out_of_memory(&self, device: u8, refusal: Refusal) -> Error {
         let message = self.card(device).refusal_message(refusal);
+        self.landmarks.update(|marks| Landmarks { refusals: marks.refusals + 1, ..marks });
+        self.pause(Pause::OutOfMemory);
         let (line, memory) = (self.line(), self.snapshot(false));
         (self.options.emit)(Event::OutOfMemory(OutOfMemory {
             line,

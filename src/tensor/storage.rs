@@ -45,6 +45,8 @@ pub struct Storage {
     /// The script's line and the step that made it.
     pub line: u32,
     pub step: u32,
+    /// See [`Session::module`].
+    pub module: usize,
     pub block: Option<Block>,
     roles: [Cell<u32>; 5],
     from_earlier_step: Cell<bool>,
@@ -90,10 +92,14 @@ impl Storage {
         let mut storage = Storage::unmodelled(len, dtype, device);
         (storage.serial, storage.block, storage.line, storage.step) =
             (Some(serial), block, session.line(), session.steps());
+        storage.module = session.module.get();
         storage.touch();
         let storage = Rc::new(storage);
         session.storages.borrow_mut().insert(serial, Rc::downgrade(&storage));
         follow_plan(&session, serial);
+        if let Some(block) = block {
+            session.note_allocation(storage.line, block.size);
+        }
         Ok(storage)
     }
 
@@ -107,6 +113,7 @@ impl Storage {
             len,
             line: 0,
             step: 0,
+            module: 0,
             block: None,
             roles: Default::default(),
             from_earlier_step: Cell::new(false),
@@ -118,6 +125,10 @@ impl Storage {
     /// Its place in the order of birth, which is the same in every pass.
     pub fn serial(&self) -> u64 {
         self.serial.unwrap_or(u64::MAX)
+    }
+
+    pub fn is_modelled(&self) -> bool {
+        self.serial.is_some()
     }
 
     pub fn bytes(&self) -> u64 {

@@ -58,6 +58,8 @@ pub struct Outcome {
     pub exit_code: u8,
     /// Compute shaders dispatched in this pass.
     pub dispatches: u64,
+    /// Kernels that ran whose scratch memory can't be derived, such as cuDNN's. With any, the peak is an estimate.
+    pub estimated: Vec<String>,
     pub stand_ins: Vec<StandIn>,
 }
 

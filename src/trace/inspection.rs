@@ -40,7 +40,7 @@ pub struct Inspection {
     pub modules: Vec<ModuleCost>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum HolderKind {
     /// One variable: its bytes are what would be freed if it went away.
     Variable,
@@ -127,6 +127,8 @@ pub enum Hop {
     },
     /// What the node before saved under this name.
     Saved(String),
+    /// So many hops of a long path, left out.
+    Skipped(u64),
 }
 
 /// The live autograd nodes. Those that one line makes anew in each step are folded into one.
@@ -168,7 +170,7 @@ pub struct SegmentView {
     pub address: u64,
     pub size: u64,
     pub small_pool: bool,
-    /// They tile the segment. When there are very many, neighbours of one band and line are joined.
+    /// They tile the segment. When there are very many, neighbours of one band and holder are joined.
     pub blocks: Vec<BlockView>,
 }
 

@@ -28,6 +28,7 @@ fn finished(error: Option<&str>) -> Event {
         exit_code: failure.is_some().into(),
         failure,
         dispatches: 0,
+        estimated: vec![],
         stand_ins: vec![],
     })
 }

@@ -69,11 +69,15 @@ class Module:
         self._parameters[name] = Parameter(torch.empty(shape, device=device, dtype=dtype)) if wanted else None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self._hooked:
-            from torch.nn.modules._hooked import call
+        outer = _torch.swap_module(id(self))
+        try:
+            if self._hooked:
+                from torch.nn.modules._hooked import call
 
-            return call(self, args, kwargs)
-        return self.forward(*args, **kwargs)
+                return call(self, args, kwargs)
+            return self.forward(*args, **kwargs)
+        finally:
+            _torch.swap_module(outer)
 
     def _no_forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f'Module [{type(self).__name__}] is missing the required "forward" function')

@@ -1,0 +1,224 @@
+//! Adds up what each owner holds, path by path.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+
+use super::heap::{Heap, Thing, Vertex, Via};
+use super::owners::{NAMED, Origin, Owner, Owners};
+use super::paths::{self, Trail};
+use crate::tensor::Storage;
+use crate::tensor::session::Session;
+use crate::trace::{Band, Cost, Holder, HolderKind, Name, Path};
+
+const MAX_PATHS: usize = 12;
+pub const MAX_STORAGES: usize = 2000;
+/// Only so many holders have their paths written out.
+const DETAILED_HOLDERS: usize = 100;
+/// About what a node takes of host memory, for ranking alone.
+const NODE_BYTES: u64 = 560;
+
+/// What makes paths the same. For nodes it is the way into the graph; for storages, the whole way and what lies at its end.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    pattern: u32,
+    line: u32,
+    shape: Option<Vec<u64>>,
+    on_device: bool,
+}
+
+#[derive(Default)]
+struct Fold {
+    /// The length and the end of its longest path.
+    longest: Option<(u32, Vertex)>,
+    cost: Cost,
+    count: u64,
+    bands: [u64; Band::ALL.len()],
+    steps: BTreeSet<u32>,
+    visible_bytes: u64,
+    storages: Vec<u64>,
+}
+
+/// In order of first sight, so that equal costs rank the same in every run.
+#[derive(Default)]
+struct Group {
+    folds: Vec<(Key, Fold)>,
+    places: HashMap<Key, usize>,
+    storages: Vec<u64>,
+    cost: Cost,
+}
+
+fn weight(cost: &Cost) -> Reverse<(u64, u64)> {
+    Reverse((cost.device_bytes, cost.host_bytes + cost.nodes * NODE_BYTES))
+}
+
+impl Group {
+    fn add(&mut self, key: Key, cost: Cost, step: u32, end: Option<(u32, Vertex)>) -> &mut Fold {
+        let place = *self.places.entry(key).or_insert_with_key(|key| {
+            self.folds.push((key.clone(), Fold::default()));
+            self.folds.len() - 1
+        });
+        let fold = &mut self.folds[place].1;
+        for total in [&mut self.cost, &mut fold.cost] {
+            total.device_bytes += cost.device_bytes;
+            total.host_bytes += cost.host_bytes;
+            total.nodes += cost.nodes;
+        }
+        fold.count += 1;
+        fold.steps.insert(step);
+        fold.longest = fold.longest.max(end);
+        fold
+    }
+
+    fn add_storage(
+        &mut self,
+        storage: &Storage,
+        pattern: u32,
+        shown: Option<(&[u64], u64)>,
+        end: Option<(u32, Vertex)>,
+    ) {
+        let on_device = storage.device.is_cuda();
+        let device_bytes = storage.block.map_or(0, |block| block.size);
+        let cost = Cost { device_bytes, host_bytes: if on_device { 0 } else { storage.bytes() }, nodes: 0 };
+        let (shape, visible) =
+            shown.map_or((vec![storage.len], storage.bytes()), |(shape, bytes)| (shape.to_vec(), bytes));
+        self.storages.push(storage.serial());
+        let fold =
+            self.add(Key { pattern, line: storage.line, shape: Some(shape), on_device }, cost, storage.step, end);
+        fold.bands[storage.band() as usize] += device_bytes;
+        fold.visible_bytes += visible;
+        if fold.storages.len() < MAX_STORAGES {
+            fold.storages.push(storage.serial());
+        }
+    }
+}
+
+fn path(heap: &Heap, owners: &Owners, key: Key, fold: Fold) -> Path {
+    let hops = fold.longest.map(|(_, end)| paths::hops_to(heap, owners, end)).unwrap_or_default();
+    let way = if hops.is_empty() { "a temporary".to_owned() } else { paths::write(&hops) };
+    let text = match &key.shape {
+        Some(shape) => {
+            format!("{way} {shape:?}{}, made on line {}", if key.on_device { "" } else { " on the CPU" }, key.line)
+        }
+        None => format!("{way}: graph nodes, from line {}", key.line),
+    };
+    Path {
+        text,
+        hops,
+        cost: fold.cost,
+        count: fold.count,
+        line: key.line,
+        band: Band::ALL.into_iter().max_by_key(|band| fold.bands[*band as usize]).filter(|_| key.on_device),
+        steps: fold.steps.len() as u32,
+        first_step: fold.steps.first().copied().unwrap_or(0),
+        last_step: fold.steps.last().copied().unwrap_or(0),
+        visible_bytes: fold.visible_bytes,
+        storages: fold.storages,
+    }
+}
+
+fn label(kind: HolderKind, names: &[Name], more: bool) -> String {
+    let mut words: Vec<String> = names
+        .iter()
+        .map(|Name { name, function }| function.as_ref().map_or(name.clone(), |f| format!("{name} in {f}()")))
+        .collect();
+    words.extend(more.then(|| "others".to_owned()));
+    match (kind, words.split_last()) {
+        (_, Some((only, []))) => only.clone(),
+        (_, Some((last, others))) => format!("{} and {last}", others.join(", ")),
+        (HolderKind::Cycle, _) => "a reference cycle, until it is collected".to_owned(),
+        (HolderKind::GraphCycle, _) => "a cycle through the autograd graph".to_owned(),
+        (HolderKind::Library, _) => "libraries".to_owned(),
+        _ => "the running line".to_owned(),
+    }
+}
+
+fn workspace_path(bytes: u64) -> Path {
+    Path {
+        text: "cuBLAS workspaces".to_owned(),
+        hops: Vec::new(),
+        cost: Cost { device_bytes: bytes, ..Cost::default() },
+        count: 1,
+        line: 0,
+        band: Some(Band::Workspace),
+        steps: 0,
+        first_step: 0,
+        last_step: 0,
+        visible_bytes: bytes,
+        storages: Vec::new(),
+    }
+}
+
+/// The holders, largest first, and the place among them of each storage's, by serial number.
+pub fn holders(heap: &Heap, owners: &Owners, session: &Session, workspace: u64) -> (Vec<Holder>, HashMap<u64, u32>) {
+    let trails = paths::trails(heap, owners);
+    let mut groups: Vec<(Owner, Group)> = Vec::new();
+    let mut places: HashMap<(HolderKind, BTreeSet<u32>), usize> = HashMap::new();
+    let mut known: HashMap<Owner, usize> = HashMap::new();
+    let mut place = |owner: Owner, groups: &mut Vec<(Owner, Group)>| {
+        *known.entry(owner).or_insert_with(|| {
+            *places.entry((owner.kind, owner.names().iter().copied().collect())).or_insert_with(|| {
+                groups.push((owner, Group::default()));
+                groups.len() - 1
+            })
+        })
+    };
+    let mut reached = BTreeSet::new();
+    for &vertex in &owners.order {
+        let (Some((origin, owner)), Trail { pattern, entry, length }) = (&owners.found[vertex], trails[vertex]) else {
+            continue;
+        };
+        match (&heap.things[vertex], origin, entry) {
+            (Thing::Storage(storage), Origin::Link { link, .. }, _) => {
+                let shown = if let Via::Shows { shape, bytes, .. } = &heap.link(*link).via {
+                    Some((&shape[..], *bytes))
+                } else {
+                    None
+                };
+                let at = place(*owner, &mut groups);
+                groups[at].1.add_storage(storage, pattern, shown, Some((length, vertex)));
+                reached.insert(storage.serial());
+            }
+            (Thing::Node(node), _, Some((pattern, line))) => {
+                let at = place(*owner, &mut groups);
+                groups[at].1.add(
+                    Key { pattern, line, shape: None, on_device: false },
+                    Cost { nodes: 1, ..Cost::default() },
+                    node.step,
+                    Some((length, vertex)),
+                );
+            }
+            _ => {}
+        }
+    }
+    for storage in session.live_storages().iter().filter(|storage| !reached.contains(&storage.serial())) {
+        let at = place(Owner::of_kind(HolderKind::Running), &mut groups);
+        groups[at].1.add_storage(storage, 0, None, None);
+    }
+    let library = place(Owner::of_kind(HolderKind::Library), &mut groups);
+    groups[library].1.cost.device_bytes += workspace;
+
+    groups.retain(|(_, group)| group.cost != Cost::default());
+    groups.sort_by_key(|(_, group)| weight(&group.cost));
+    let by_storage = (0..)
+        .zip(&groups)
+        .flat_map(|(place, (_, group))| group.storages.iter().map(move |&serial| (serial, place)))
+        .collect();
+    let holder = |(rank, (owner, mut group)): (usize, (Owner, Group))| {
+        group.folds.sort_by_key(|(_, fold)| weight(&fold.cost));
+        // The costliest paths on the device, and still some of those that cost only host memory.
+        let (device, host): (Vec<_>, Vec<_>) = group.folds.into_iter().partition(|(key, _)| key.on_device);
+        let limit = if rank < DETAILED_HOLDERS { MAX_PATHS } else { 0 };
+        let folds = device.into_iter().take(limit).chain(host.into_iter().take(limit / 2));
+        let workspace = (owner.kind == HolderKind::Library && workspace > 0).then(|| workspace_path(workspace));
+        let names: Vec<Name> =
+            owner.names().iter().take(NAMED).map(|&name| owners.names[name as usize].clone()).collect();
+        Holder {
+            kind: owner.kind,
+            label: label(owner.kind, &names, owner.names().len() > NAMED),
+            names,
+            cost: group.cost,
+            paths: workspace.into_iter().chain(folds.map(|(key, fold)| path(heap, owners, key, fold))).collect(),
+        }
+    };
+    (groups.into_iter().enumerate().map(holder).collect(), by_storage)
+}
