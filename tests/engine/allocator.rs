@@ -20,7 +20,7 @@ fn replay(name: &str) -> usize {
     let (_, allocated, reserved) = events.pop().unwrap();
     allocator.next_addresses = events.iter().filter(|event| event.0 == "segment_alloc").map(|event| event.1).collect();
     allocator.history = Some(Vec::new());
-    let mut expected = Vec::new();
+    let mut expected: Vec<(Action, u64, u64)> = Vec::new();
     for (action, address, size) in events {
         let action = match &*action {
             "alloc" => {

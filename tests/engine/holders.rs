@@ -16,7 +16,7 @@ fn inspect(source: &str, moments: &[Moment]) -> Vec<Inspection> {
     for inspection in &found {
         let held: u64 = inspection.holders.iter().map(|holder| holder.cost.device_bytes).sum();
         assert_eq!(held, inspection.memory.devices[0].bands.total());
-        assert_eq!(held, inspection.modules.iter().map(|module| module.bands.total()).sum());
+        assert_eq!(held, inspection.modules.iter().map(|module| module.bands.total()).sum::<u64>());
     }
     found
 }
