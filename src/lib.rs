@@ -16,3 +16,5 @@ pub mod tensor;
 pub mod trace;
 #[cfg(any(feature = "page", test))]
 pub mod web;
+#[cfg(feature = "worker")]
+pub mod worker;

@@ -56,7 +56,7 @@ test("hovering gives the exact bytes that the script itself reads", async (t) =>
 });
 
 test("a pasted script gets its own toggles, and prints what the command prints", async (t) => {
-  const script = path("tests/cases/threads/loss_stored_in_tensor.py");
+  const script = path("tests/oracle/cases/threads/loss_stored_in_tensor.py");
   const source = readFileSync(script, "utf8");
   const playground = await browser.open(t);
   await playground.choose("GPU", "H100 80 GB");

@@ -68,7 +68,9 @@ impl Verdict {
             None if *phase == Phase::Running => {
                 verdict(Severity::Neutral, "Running the script", "The chart draws as each step ends.", None)
             }
-            None => verdict(Severity::Neutral, "Stopped", "No step had ended. Edit the script or press Run.", None),
+            None => {
+                verdict(Severity::Neutral, "The run ended before its first step", "Edit the script or press Run.", None)
+            }
         }
     }
 }

@@ -1,0 +1,43 @@
+//! What the two builds of the page's worker share. `www/js/engine` is the other side.
+
+use js_sys::Function;
+use wasm_bindgen::prelude::*;
+
+use crate::compute::Gpu;
+use crate::explain::play;
+use crate::trace::{Compute, Event, Settings};
+
+/// The most of one write that is sent on. The page's console keeps less than this, and from the end.
+const MAX_WRITE_BYTES: usize = 1 << 20;
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_namespace = console, js_name = error)]
+    fn log_error(message: &str);
+}
+
+/// A panic traps with no message of its own, so this leaves one in the browser's console.
+pub fn log_panics() {
+    std::panic::set_hook(Box::new(|panic| log_error(&panic.to_string())));
+}
+
+/// Runs a script, and calls `emit` with each event as JSON. `find_gpu` is told whether a software adapter will do.
+pub fn run(source: &str, settings: &str, emit: Function, find_gpu: fn(bool) -> Option<Gpu>) -> Result<(), JsError> {
+    let settings: Settings = serde_json::from_str(settings)?;
+    let gpu = match settings.compute {
+        Compute::Auto => find_gpu(false),
+        Compute::Gpu => find_gpu(true),
+        Compute::Cpu | Compute::Shapes => None,
+    };
+    let sink = move |mut event: Event| {
+        if let Event::Output(_, text) = &mut event
+            && text.len() > MAX_WRITE_BYTES
+        {
+            *text = format!("…{}", &text[text.ceil_char_boundary(text.len() - MAX_WRITE_BYTES)..]);
+        }
+        let json = serde_json::to_string(&event).expect("an event is plain data");
+        emit.call1(&JsValue::NULL, &json.into()).unwrap_throw();
+    };
+    play(source, &settings, gpu, Box::new(sink));
+    Ok(())
+}
