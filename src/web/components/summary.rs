@@ -62,7 +62,7 @@ impl Verdict {
         }
         match scene.filter(|scene| !scene.stale).and_then(|scene| Some((scene, scene.memory.points().last()?))) {
             Some((scene, last)) => {
-                let (severity, headline) = retained(last, device);
+                let (severity, headline) = retained(scene, last, device);
                 Verdict { severity, headline, detail: course(scene, last, device), line: None }
             }
             None if *phase == Phase::Running => {
@@ -75,26 +75,34 @@ impl Verdict {
     }
 }
 
-/// What earlier steps have left behind at `last`.
-fn retained(last: &Point, device: usize) -> (Severity, String) {
-    let bands = last.device(device).bands;
-    let graphs = plural(last.memory.retained_graphs, "earlier step");
-    match (last.memory.retained_graphs, bands[Band::RetainedGraphs], bands[Band::RetainedTensors]) {
-        _ if last.moment == Moment::ScriptEnd => {
-            (Severity::Neutral, format!("The script ends with {} allocated", size(bands.total())))
-        }
-        (1.., saved @ 1.., _) => {
-            (Severity::Warning, format!("Graphs from {graphs} are still alive, holding {} on the GPU", size(saved)))
-        }
-        (1.., 0, 0) => (Severity::Warning, format!("Graphs from {graphs} are still alive, in host RAM only")),
-        (1.., 0, kept) => {
-            (Severity::Warning, format!("Graphs from {graphs} are alive in host RAM, with {} on the GPU", size(kept)))
-        }
-        (0, 0, 0) => (Severity::Good, "No graph or GPU tensor is left over from earlier steps".into()),
-        (0, saved, kept) => {
-            (Severity::Neutral, format!("Tensors from earlier steps hold {} on the GPU", size(saved + kept)))
-        }
+/// What earlier steps have left behind at `last`. It is a warning if there is more than there was half-way.
+fn retained(scene: Scene, last: &Point, device: usize) -> (Severity, String) {
+    let left = |point: &Point| {
+        let bands = point.device(device).bands;
+        (point.memory.retained_graphs, bands[Band::RetainedGraphs], bands[Band::RetainedTensors])
+    };
+    if last.moment == Moment::ScriptEnd {
+        return (Severity::Neutral, format!("The script ends with {} allocated", size(last.allocated(device))));
     }
+    let half_way = scene.memory.at(last.step.div_ceil(2)).unwrap_or(last);
+    let ((graphs, saved, kept), (graphs_then, saved_then, kept_then)) = (left(last), left(half_way));
+    let severity = if graphs > graphs_then || saved + kept > saved_then + kept_then {
+        Severity::Warning
+    } else if graphs == 0 && saved == 0 && last.memory.host_bytes <= half_way.memory.host_bytes {
+        Severity::Good
+    } else {
+        Severity::Neutral
+    };
+    let steps = plural(graphs, "earlier step");
+    let headline = match (graphs, saved, kept) {
+        (0, 0, 0) => "No graph or GPU tensor is left over from earlier steps".into(),
+        (0, 0, _) => format!("Earlier steps have left no graph, and {} of GPU tensors", size(kept)),
+        (0, ..) => format!("Tensors from earlier steps hold {} on the GPU", size(saved + kept)),
+        (_, 0, 0) => format!("Graphs from {steps} are still alive, in host RAM only"),
+        (_, 0, _) => format!("Graphs from {steps} are alive in host RAM, with {} on the GPU", size(kept)),
+        _ => format!("Graphs from {steps} are still alive, holding {} on the GPU", size(saved)),
+    };
+    (severity, headline)
 }
 
 /// How allocated memory went over the run, and over the one before.
@@ -105,6 +113,8 @@ fn course(scene: Scene, last: &Point, device: usize) -> String {
     let steps = plural(last.step + 1, "step");
     let course = match last.moment {
         Moment::ScriptEnd => "No loop was found to chart.".into(),
+        _ if last.step == 0 => format!("Allocated: {}.", size(to)),
+        _ if from == to => format!("Allocated: {} after both the first and the last of {steps}.", size(to)),
         _ => format!("Allocated: from {} to {} in {steps}.", size(from), size(to)),
     };
     let before = scene.ghost.and_then(|ghost| ghost.points().last());

@@ -37,7 +37,9 @@ pub fn Trend(Props { plot, figure }: &Props) -> Html {
 
 fn amount(plot: &Plot, value: fn(&Column) -> u64) -> Html {
     let highest = plot.columns.iter().chain(&plot.ghost).map(value).max().unwrap_or(0).max(1);
-    let scale = Scale { span: plot.span, bottom: 0.0, top: highest as f64 * 1.05 };
+    // A figure that stays where it began is drawn low, since a full box would look like trouble.
+    let top = highest.max(3 * plot.columns.first().map_or(0, value));
+    let scale = Scale { span: plot.span, bottom: 0.0, top: top as f64 * 1.05 };
     html! {
         <>
             <path class="trend-area" d={scale.area(&plot.columns, value)} />

@@ -54,7 +54,7 @@ impl Plot {
         let limit = limit.filter(|&limit| limit > 0 && (limit / 2 <= highest || !out_of_memory.is_empty()));
 
         let highest = highest.max(limit.unwrap_or(0)).max(1 << 20);
-        let (unit, _) = format::unit(highest / 4);
+        let (unit, _) = format::unit(highest / 2);
         let grid = round_interval(highest.div_ceil(6 * unit)) * unit;
         Plot { span, columns, ghost, losses, limit, out_of_memory, top: highest + highest / 12, grid }
     }

@@ -75,7 +75,7 @@ export class Editor {
     const [first] = view.state.field(toggles);
     if (!hadNone || !first || view.hasFocus || view.scrollDOM.scrollTop > 0) return;
     view.requestMeasure({
-      read: () => view.lineBlockAt(first.to).bottom + 2 * view.defaultLineHeight - view.scrollDOM.clientHeight,
+      read: () => view.lineBlockAt(first.to).bottom + view.defaultLineHeight - view.scrollDOM.clientHeight,
       write: (top) => view.scrollDOM.scrollTo({ top }),
     });
   }
