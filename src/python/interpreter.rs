@@ -8,7 +8,7 @@ use rustpython_vm::compiler::core::SourceFileBuilder;
 use rustpython_vm::compiler::{Mode, codegen};
 use rustpython_vm::{AsObject, PyRef, PyResult, VirtualMachine};
 
-use super::{MAX_SCRIPT_BYTES, Script, console, sandbox, torch, traceback};
+use super::{MAX_SCRIPT_BYTES, Script, console, sandbox, teardown, torch, traceback};
 use crate::trace::Failure;
 
 /// RustPython's method cache is shared by the whole process, and its reference counts are not atomic.
@@ -54,7 +54,7 @@ pub fn run(script: &Script, args: &[String], output: console::Sink, observer: &m
         torch::reset();
         ending
     });
-    interpreter.finalize(None);
+    teardown::finalize(interpreter);
     // A `__del__` may have used torch again.
     torch::reset();
     console::close();

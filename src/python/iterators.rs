@@ -66,7 +66,7 @@ mod _iterators {
     }
 
     #[pyattr]
-    #[pyclass(module = "builtins", name = "enumerate", traverse)]
+    #[pyclass(module = false, name = "enumerate", traverse)]
     #[derive(Debug, PyPayload)]
     struct Enumerate {
         items: PyIter,
@@ -116,7 +116,7 @@ mod _iterators {
     }
 
     #[pyattr]
-    #[pyclass(module = "builtins", name = "zip", traverse)]
+    #[pyclass(module = false, name = "zip", traverse)]
     #[derive(Debug, PyPayload)]
     struct Zip {
         columns: Vec<PyIter>,

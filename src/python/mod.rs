@@ -7,6 +7,7 @@ mod interpreter;
 mod iterators;
 mod sandbox;
 mod script;
+mod teardown;
 pub mod torch;
 mod traceback;
 

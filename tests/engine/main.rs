@@ -1,7 +1,13 @@
 //! The integration tests, as modules of one binary, so that the engine is linked once.
 
 mod allocator;
+mod cases_explained;
+mod command;
 mod compute;
 mod holders;
 mod oracle;
+mod played;
 mod properties;
+mod sandbox;
+mod steps;
+mod toggles;

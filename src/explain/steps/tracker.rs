@@ -13,6 +13,9 @@ use crate::python::{Script, frames};
 use crate::tensor::session::{Halt, Session};
 use crate::trace::{Step, StepKind};
 
+/// Nothing marks the end of a loop. Between its iterations only the loops of its iterator run, and those are few.
+const LOOPS_KEPT: usize = 32;
+
 /// When something happened in a pass.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Moment {
@@ -64,6 +67,7 @@ struct Iteration {
     handling: Option<usize>,
     work: Work,
     has_steps: bool,
+    /// The latest loops that were entered directly within it.
     loops: Vec<Loop>,
     /// The nodes of the forward steps nested in it, in order, with their loops' sites.
     forward_nodes: Vec<(Range<u64>, u32)>,
@@ -127,15 +131,14 @@ impl Tracker {
         let (mark, first_node) = (self.session.mark(), self.session.nodes_made.get());
         let entered = Loop { site, inert, depth: frames::depth(), mark, first_node, ..Loop::default() };
         let loops = &mut self.innermost().loops;
-        match loops.iter_mut().find(|earlier| earlier.site == site) {
-            Some(earlier) => *earlier = entered,
-            None => loops.push(entered),
-        }
+        loops.retain(|earlier| earlier.site != site);
+        loops.drain(..loops.len().saturating_sub(LOOPS_KEPT));
+        loops.push(entered);
     }
 
     pub fn begin(&mut self, site: u32, handling: Option<usize>) {
         let loops = &mut self.innermost().loops;
-        let of = loops.iter().position(|entered| entered.site == site).unwrap_or_else(|| {
+        let of = loops.iter().rposition(|entered| entered.site == site).unwrap_or_else(|| {
             // A generator that was made elsewhere is feeding some other loop.
             loops.push(Loop { site, inert: true, depth: frames::depth(), ..Loop::default() });
             loops.len() - 1

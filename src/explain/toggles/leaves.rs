@@ -78,10 +78,10 @@ impl Leaves<'_> {
     }
 
     fn is_target(&self, expr: &Expr) -> bool {
-        let text = &self.text[expr.range()];
         // `sums.get(key, 0)` stands for `sums[key]`.
-        let looked_up = self.target.rsplit_once('[').and_then(|(table, _)| text.strip_prefix(table));
-        text == self.target || looked_up.is_some_and(|rest| rest.starts_with(".get("))
+        let table = expr.as_call_expr().and_then(|call| self.text[call.func.range()].strip_suffix(".get"));
+        let rest = table.and_then(|table| self.target.strip_prefix(table));
+        &self.text[expr.range()] == self.target || rest.is_some_and(|rest| rest.starts_with('['))
     }
 
     /// Whether the author has already cut the graph at some operand.

@@ -13,13 +13,25 @@ if TYPE_CHECKING:
 script = ("", "")
 
 
+class ConsoleBytes(_io._BufferedIOBase):
+    def __init__(self, write: Callable[[str], int]) -> None:
+        self._write = write
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._write(str(data, "utf-8", "replace"))
+        return len(data)
+
+
 class Console(_io._TextIOBase):
     encoding = "utf-8"
     errors = "replace"
     mode = "w"
 
     def __init__(self, name: str, write: Callable[[str], int], flush: Callable[[], None]) -> None:
-        vars(self).update(name=name, write=write, flush=flush)
+        vars(self).update(name=name, write=write, flush=flush, buffer=ConsoleBytes(write))
 
     def writable(self) -> bool:
         return True
