@@ -30,9 +30,10 @@ class FileIO(_io._RawIOBase):
         self._readable = action == "r" or "+" in mode
         self._writable = action != "r" or "+" in mode
         self.mode = action + "b" + "+" * ("+" in mode)
-        self.name: Any = file if isinstance(file, int) else disk.fspath(file)
+        self.name = file if isinstance(file, int) else disk.fspath(file)
         flags = _FLAGS[action] | (disk.O_RDWR if "+" in mode else disk.O_WRONLY * self._writable)
-        self._descriptor = file if isinstance(file, int) else (opener or disk.open_descriptor)(self.name, flags)
+        opener = opener or disk.open_descriptor
+        self._descriptor = self.name if isinstance(self.name, int) else opener(self.name, flags)
         self._handle().seek(0, 2 if action == "a" else 1)
         self._closefd = closefd
 
