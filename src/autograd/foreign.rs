@@ -11,6 +11,9 @@ use crate::tensor::Result;
 /// Whoever made it can downcast it, to walk what it holds. Never call or drop one under a borrow.
 pub trait Foreign: Any {
     fn call(&self, arguments: Grads) -> Result<Grads>;
+
+    /// Lets go of whatever it holds. It will not be called again.
+    fn clear(&self);
 }
 
 pub type Hook = Rc<dyn Foreign>;

@@ -46,10 +46,11 @@ pub(super) fn packer() -> Option<Packer> {
     PACKERS.with_borrow(|packers| packers.last().cloned())
 }
 
-/// Undoes whatever a script left switched on.
+/// Undoes whatever a script left switched on, or tied in a knot.
 pub fn reset() {
     drop(PACKERS.take());
     autocast::reset();
+    super::node::dismantle();
     GRAD.set(true);
     INFERENCE.set(false);
 }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::cell::{Cell, Ref, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use super::variable::WeakVariable;
 use super::{Hook, Saved, Variable};
@@ -82,7 +82,7 @@ impl Node {
         session.live_nodes.update(|count| count + 1);
         // A leaf's node serves the graphs of many steps, and runs as soon as it can.
         let leaf = matches!(work, Work::Accumulate(_));
-        Rc::new(Node {
+        let node = Rc::new(Node {
             name,
             sequence: if leaf { u64::MAX } else { session.nodes_made.replace(session.nodes_made.get() + 1) },
             line: session.line(),
@@ -94,7 +94,14 @@ impl Node {
             hooks: RefCell::new(None),
             census: session.live_nodes.clone(),
             _cohort: (!leaf).then(|| session.cohort()),
-        })
+        });
+        EVERY_NODE.with_borrow_mut(|nodes| {
+            if nodes.len() as u64 > 2 * session.live_nodes.get() + 64 {
+                nodes.retain(|node| node.strong_count() > 0);
+            }
+            nodes.push(Rc::downgrade(&node));
+        });
+        node
     }
 
     pub(super) fn accumulator(leaf: &Variable) -> Rc<Node> {
@@ -164,7 +171,19 @@ impl Node {
     }
 }
 
+/// Breaks every cycle through the graph. They are leaks in PyTorch too, but must not outlive the pass that models them.
+pub(super) fn dismantle() {
+    for node in EVERY_NODE.take().iter().filter_map(Weak::upgrade) {
+        node.release_saved();
+        node.custom().inspect(|context| context.clear());
+        let retained = node.hooks.take().into_iter().flat_map(|hooks| hooks.retained).filter_map(|(_, weak)| weak.upgrade());
+        retained.chain(node.leaf().cloned()).for_each(|variable| variable.set_grad(None));
+    }
+}
+
 thread_local! {
+    /// The nodes of this pass, and some that have gone.
+    static EVERY_NODE: RefCell<Vec<Weak<Node>>> = const { RefCell::new(Vec::new()) };
     /// While a node is being dropped, what the nodes under it owned waits here.
     static DOOMED: RefCell<Option<Vec<Box<dyn Any>>>> = const { RefCell::new(None) };
 }

@@ -79,7 +79,7 @@ fn equal_paths_fold_and_shared_memory_is_joint() {
         (path.count, path.steps, path.cost.device_bytes, path.band),
         (19, 19, 19 * MIB, Some(Band::RetainedGraphs))
     );
-    let last = step.holders.iter().find(|holder| holder.label == "total in validate() and loss in validate()").unwrap();
+    let last = step.holders.iter().find(|holder| holder.label == "loss and total in validate()").unwrap();
     assert_eq!((last.kind, last.cost.device_bytes), (HolderKind::Joint, MIB + MIB / 4));
     let exp = step.graph.nodes.iter().find(|node| node.name == "ExpBackward0").unwrap();
     assert_eq!((exp.count, exp.saved[0].live, exp.saved[0].bytes, exp.saved[0].shared), (20, 20, 20 * MIB, false));
@@ -97,7 +97,8 @@ fn a_step_is_followed_line_by_line() {
         assert_eq!(inspection.statements.iter().map(|statement| statement.line).collect::<Vec<_>>(), [6, 7]);
     }
     let line = found[1].lines.iter().find(|cost| cost.line == 6).unwrap();
-    assert_eq!((line.allocated, line.retained), (MIB / 4 + 2 * MIB + 512, 3 * (MIB + MIB / 4)));
+    // Two products, the exponentials, and the sum with its two blocks of scratch.
+    assert_eq!((line.allocated, line.retained), (MIB / 4 + 2 * MIB + 3 * 512, 3 * (MIB + MIB / 4)));
 }
 
 #[test]
@@ -105,7 +106,7 @@ fn cycles_are_named_by_whether_the_collector_can_free_them() {
     let end = at(Moment::End, "class Node: pass\ngc.disable()\nn = Node(); n.me = n; n.t = block(); del n");
     assert_eq!(
         summary(&end.holders[0]),
-        (HolderKind::Cycle, "a reference cycle, until it is collected", MIB, "a Node.t [256, 1024], made on line 4")
+        (HolderKind::Cycle, "a reference cycle, until it is collected", MIB, "a Node.t [256, 1024], made on line 1")
     );
     let end =
         at(Moment::End, "w = block().requires_grad_(); (w * w).sum().backward(create_graph=True); del w; gc.collect()");
@@ -145,6 +146,25 @@ out = model(block())";
         "{}",
         optimizer.paths[0].text
     );
+}
+
+#[test]
+fn no_cycle_outlives_its_pass() {
+    let knots = "gc.disable()
+class Keep(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.result = x + 1
+        return ctx.result
+class Knot: pass
+w = block().requires_grad_()
+(w * w).sum().backward(create_graph=True)
+loss = (Keep.apply(w) * w).sum()
+hidden = w * 2; hidden.register_hook(lambda g, h=hidden: g); hidden.add_(hidden.sin())
+knot = Knot(); knot.me, knot.t = knot, block()";
+    at(Moment::End, knots);
+    let later = at(Moment::End, "found = [o for o in gc.get_objects() if torch.is_tensor(o)]");
+    assert_eq!(later.holders, []);
 }
 
 #[test]

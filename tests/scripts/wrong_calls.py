@@ -6,6 +6,8 @@ import _torch
 import torch
 
 state = int(sys.argv[1])
+# A size that fits the modelled GPU, tried only where no values are computed.
+LARGE = 5 if _torch.is_known(torch.randn(100)) else 2**31 - 1
 
 
 def pick(options):
@@ -24,7 +26,7 @@ def tensor():
 
 
 def number():
-    return pick([0, 0, 1, 1, 1, 2, 2, 3, -1, -1, -2, 7, -9, 2**31 - 1, 2**40, 2**63 - 1, -(2**63), 0.5, -1.5, float("nan"), float("inf"), True])
+    return pick([0, 0, 1, 1, 1, 2, 2, 3, -1, -1, -2, 7, -9, LARGE, 2**40, 2**63 - 1, -(2**63), 0.5, -1.5, float("nan"), float("inf"), True])
 
 
 def numbers():
@@ -52,6 +54,7 @@ for name, function in functions.items():
         arguments = {key: argument(key) for key, has_default, _ in parameters if not has_default or pick([0, 0, 1])}
         if sys.argv[3:]:
             print(name, {key: (value.shape, value.dtype) if torch.is_tensor(value) else value for key, value in arguments.items()}, flush=True)
+        torch.manual_seed(0)
         try:
             result = function(**arguments)
             for output in result if isinstance(result, tuple) else (result,):

@@ -117,10 +117,12 @@ fn path(heap: &Heap, owners: &Owners, key: Key, fold: Fold) -> Path {
 }
 
 fn label(kind: HolderKind, names: &[Name], more: bool) -> String {
-    let mut words: Vec<String> = names
-        .iter()
-        .map(|Name { name, function }| function.as_ref().map_or(name.clone(), |f| format!("{name} in {f}()")))
-        .collect();
+    // Locals of one function in a row name it once, after the last of them.
+    let word = |(at, Name { name, function }): (usize, &Name)| match function {
+        Some(own) if names.get(at + 1).is_none_or(|next| next.function != *function) => format!("{name} in {own}()"),
+        _ => name.clone(),
+    };
+    let mut words: Vec<String> = names.iter().enumerate().map(word).collect();
     words.extend(more.then(|| "others".to_owned()));
     match (kind, words.split_last()) {
         (_, Some((only, []))) => only.clone(),

@@ -125,7 +125,7 @@ impl Function {
 
     #[pygetset]
     fn __text_signature__(zelf: &Py<Self>) -> &'static str {
-        zelf.row.signature.trim_start_matches(|c| c != '(')
+        zelf.parameters()
     }
 }
 
@@ -134,6 +134,11 @@ impl Method {
     #[pygetset]
     fn __name__(zelf: &Py<Self>) -> String {
         zelf.0.name.clone()
+    }
+
+    #[pygetset]
+    fn __text_signature__(zelf: &Py<Self>) -> &'static str {
+        zelf.0.parameters()
     }
 }
 
@@ -176,6 +181,10 @@ impl GetDescriptor for Method {
 impl Function {
     fn new(name: String, row: Row, in_place: bool, spelling: Spelling) -> Function {
         Function { name, row, in_place, spelling, signature: OnceCell::new() }
+    }
+
+    fn parameters(&self) -> &'static str {
+        self.row.signature.trim_start_matches(|c| c != '(')
     }
 
     fn run(&self, mut args: FuncArgs, vm: &VirtualMachine) -> Result<PyObjectRef> {

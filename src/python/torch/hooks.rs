@@ -25,6 +25,10 @@ impl Foreign for Callback {
             returned.iter().map(tensor).collect()
         })
     }
+
+    fn clear(&self) {
+        self.0.dict().inspect(|attributes| attributes.clear());
+    }
 }
 
 pub fn callback(object: PyObjectRef) -> Hook {

@@ -36,6 +36,7 @@ def lazy(namespace: dict[str, Any], table: dict[str, str]) -> Callable[[str], An
         namespace[name] = getattr(module, name) if name in homes else module
         return namespace[name]
 
+    namespace["__dir__"] = lambda: [*namespace, *homes, *(home for home in table if "." not in home)]
     return find
 
 

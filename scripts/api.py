@@ -1,0 +1,38 @@
+"""Prints docs/api.md from the library itself: `memgrad run scripts/api.py > docs/api.md`."""
+
+import importlib
+import textwrap
+from types import ModuleType
+
+MODULES = """
+    torch torch.autograd torch.autograd.graph torch.cuda torch.amp torch.linalg torch.nn torch.nn.functional torch.nn.init
+    torch.nn.utils torch.nn.utils.rnn torch.optim torch.optim.lr_scheduler torch.utils.data torch.utils.checkpoint
+"""
+# What the modules import for their own use.
+INTERNAL = "TYPE_CHECKING annotations lazy unsupported warn legacy_type attach InsideKernel by_device_and_dtype Hooks TensorHook"
+
+INTRODUCTION = """\
+# Supported API
+
+Everything below takes PyTorch's arguments. Any other name, and any argument that memgrad can't model, raises an error
+that names it and its line. `name[_]` also has an in-place form. See also the [known differences](differences.md) and the
+[stand-ins](stand-ins.md) for other packages.
+
+This page is generated: `memgrad run scripts/api.py > docs/api.md`."""
+
+
+def section(title: str, owner: object) -> None:
+    public = {name for name in dir(owner) if not name.startswith("_") and name not in INTERNAL.split()}
+    names = {name for name in public if not isinstance(getattr(owner, name), ModuleType)}
+    if title != "torch":
+        names.discard("Tensor")
+    words = [f"`{name}[_]`" if f"{name}_" in names else f"`{name}`" for name in sorted(names) if name[:-1] not in names or name[-1] != "_"]
+    print(f"\n## {title}\n\n{textwrap.fill(' '.join(words), 120)}")
+
+
+print(INTRODUCTION)
+for name in MODULES.split():
+    module = importlib.import_module(name)
+    section(name, module)
+    if name == "torch":
+        section("torch.Tensor", module.Tensor)
