@@ -19,9 +19,11 @@ if TYPE_CHECKING:
 
 
 def _gather(dataset: Any, indices: list[Any]) -> list[Tensor] | None:
-    """A TensorDataset's batch in one op a tensor. It allocates what stacking the samples would."""
+    """A batch in a few ops, from a dataset that allows it. It allocates what stacking the samples would."""
     while type(dataset) is Subset:
         dataset, indices = dataset.dataset, [dataset.indices[i] for i in indices]
+    if hasattr(type(dataset), "_collated"):
+        return dataset._collated(indices)
     if type(dataset) is not TensorDataset or any(tensor.requires_grad for tensor in dataset.tensors):
         return None
     if set(map(type, indices)) != {int} or min(indices) < 0 or max(indices) >= len(dataset):

@@ -50,6 +50,11 @@ class Subset(Dataset):
     def __getitem__(self, idx: Any) -> Any:
         return self.dataset[[self.indices[i] for i in idx] if isinstance(idx, list) else self.indices[idx]]
 
+    def __getitems__(self, indices: list[int]) -> list[Any]:
+        if type(self).__getitem__ is Subset.__getitem__ and hasattr(self.dataset, "__getitems__"):
+            return self.dataset.__getitems__([self.indices[i] for i in indices])
+        return [self[i] for i in indices]
+
     def __len__(self) -> int:
         return len(self.indices)
 

@@ -1,0 +1,9 @@
+"""A stand-in for torchvision: synthetic datasets, the usual transforms, and models with random weights."""
+
+import _torch
+from _stand_in import submodules
+
+_torch.note_stand_in("torchvision", "it has only the usual datasets, transforms and models")
+
+__version__ = "0.26.0+cu130"
+__getattr__ = submodules(__name__, "datasets models transforms utils")
