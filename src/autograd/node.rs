@@ -176,7 +176,8 @@ pub(super) fn dismantle() {
     for node in EVERY_NODE.take().iter().filter_map(Weak::upgrade) {
         node.release_saved();
         node.custom().inspect(|context| context.clear());
-        let retained = node.hooks.take().into_iter().flat_map(|hooks| hooks.retained).filter_map(|(_, weak)| weak.upgrade());
+        let retained =
+            node.hooks.take().into_iter().flat_map(|hooks| hooks.retained).filter_map(|(_, weak)| weak.upgrade());
         retained.chain(node.leaf().cloned()).for_each(|variable| variable.set_grad(None));
     }
 }

@@ -43,6 +43,7 @@ fn paths_go_through_everything_that_can_hold() {
             "def fail(t): raise ValueError\ntry: fail(block())\nexcept ValueError as e: kept = e",
             "kept.__traceback__ > fail() t",
         ),
+        ("kept = {block(): 1}", "kept.keys()"),
         ("kept = [block()].append", "kept.__self__[0]"),
         ("kept = {1: block()}.values()", "kept.mapping > mappingproxy[1]"),
         ("import collections\nkept = collections.deque([block()])", "kept > deque"),
@@ -165,23 +166,4 @@ knot = Knot(); knot.me, knot.t = knot, block()";
     at(Moment::End, knots);
     let later = at(Moment::End, "found = [o for o in gc.get_objects() if torch.is_tensor(o)]");
     assert_eq!(later.holders, []);
-}
-
-#[test]
-#[ignore]
-fn look() {
-    for path in std::env::var("S").unwrap().split(' ') {
-        println!("## {path}");
-        for i in inspect(&std::fs::read_to_string(path).unwrap(), &[Moment::Step(4), Moment::Peak]) {
-            println!("{:?} line {}", i.moment, i.line);
-            for h in i.holders.iter().filter(|h| h.kind != HolderKind::Library).take(if i.moment == Moment::Peak {
-                1
-            } else {
-                3
-            }) {
-                println!("  {} {:?}", h.label, (h.cost.device_bytes, h.cost.nodes));
-                h.paths.iter().take(2).for_each(|p| println!("      {} x{} steps {}", p.text, p.count, p.steps));
-            }
-        }
-    }
 }

@@ -17,6 +17,23 @@ fn peaks_follow_pytorchs_temporaries() {
 }
 
 #[test]
+fn seeds_give_pytorchs_numbers() {
+    assert_eq!(printed("tests/scripts/seeds.py", "cpu", &[]), "60\n");
+    assert_eq!(printed("tests/scripts/seeds.py", "shapes", &[]), "36\n");
+}
+
+#[test]
+fn a_very_deep_graph_is_run_and_dropped() {
+    assert_eq!(printed("tests/scripts/deep_graph.py", "cpu", &[]), "1.0 1536\n0\n");
+}
+
+#[test]
+fn the_api_page_lists_what_the_library_has() {
+    let page = std::fs::read_to_string("docs/api.md").unwrap();
+    assert!(printed("scripts/api.py", "shapes", &[]) == page, "run: memgrad run scripts/api.py > docs/api.md");
+}
+
+#[test]
 fn gradients_agree_with_finite_differences() {
     assert_eq!(printed(PROGRAMS, "cpu", &["gradients"]), "gradients agree\n");
 }

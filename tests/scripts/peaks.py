@@ -91,6 +91,9 @@ assert peak(lambda: tall.sum(0)) == 4096 + 32 * 2**20 + 32
 assert peak(lambda: tall.view(-1)[:130_560].sum()) == 4
 assert peak(lambda: tall.view(-1)[:130_564].sum()) == 4 + 64 + 4
 
+# Batch norm over 4,096 rows stages four floats a channel for each of 16 thread blocks.
+assert peak(lambda: F.batch_norm(tall, None, None, training=True)) == 4 * (4096 + 2 + 4 * 16) * 1024 + 4 * 32
+
 # Optimizers, after their state exists: foreach Adam holds one temporary for each parameter.
 model = nn.Linear(COLUMNS, ROWS).cuda()
 P = FULL + 4 * ROWS

@@ -21,6 +21,8 @@ struct Plan {
     parameter_shape: Vec<u64>,
     /// RMS normalisation takes no mean away.
     centred: bool,
+    /// Bytes that CUDA's backward kernel stages partial sums in, and of its semaphores. Forward stages twice as much.
+    staging: [u64; 2],
 }
 
 /// The mean, and the reciprocal of the standard deviation.
@@ -78,6 +80,7 @@ impl Plan {
             signature.map(|like| Tensor::empty(&like.shape, like.dtype, like.device)).transpose()
         };
         let [of_input, of_weight, of_bias] = [like(0)?, like(1)?, like(2)?];
+        let _staging = [x.temporary(self.staging[0])?, x.temporary(self.staging[1])?];
         let (g, x) = (g.contiguous()?.rearranged(&self.shape)?, x.rearranged(&self.shape)?);
         let weight = self.parameter(cx.optional("weight"), 1.0)?;
         let operands = [&g, &x, centre, scale, &weight];
@@ -123,6 +126,7 @@ impl Plan {
         let (output, moments) = (x.new_empty(&x.shape)?, self.moments(&x)?);
         let statistics = self.statistics(&x, &moments, affine.epsilon)?;
         self.write(&output, &x, &statistics, affine)?;
+        let _staging = [x.temporary(2 * self.staging[0])?, x.temporary(self.staging[1])?];
         with_moments(&moments)?;
         let record = if self.centred { record.keep("result1", &statistics[0]) } else { record };
         record.keep("result2", &statistics[1]).finish(output, move |cx| {
@@ -169,7 +173,11 @@ pub fn layer_norm(input: &Variable, normalized: &[u64], affine: Affine, centred:
     let record =
         open(if centred { "NativeLayerNormBackward0" } else { "FusedRmsNormBackward0" }, input, affine, normalized)?;
     let (rows, width) = (layout::numel(&shape[..shape.len() - normalized.len()]), layout::numel(normalized));
-    let plan = Plan { shape: vec![rows, width], dims: vec![1], parameter_shape: vec![1, width], centred };
+    if input.device().is_cuda() && rows > 1 << 16 && record.is_active() {
+        session::current().note_estimate("layer norm over many rows");
+    }
+    let plan =
+        Plan { shape: vec![rows, width], dims: vec![1], parameter_shape: vec![1, width], centred, staging: [0, 0] };
     plan.run(record.save_optional("bias", affine.bias)?, input, affine, |_| Ok(()))
 }
 
@@ -186,8 +194,17 @@ pub fn group_norm(input: &Variable, groups: u64, affine: Affine) -> Result<Varia
         dims: vec![2, 3],
         parameter_shape: vec![1, groups, members, 1],
         centred: true,
+        staging: [0, 0],
     };
     plan.run(open("NativeGroupNormBackward0", &input, affine, &shape[1..2])?, &input, affine, |_| Ok(()))
+}
+
+/// Batch norm over a tall matrix spreads its rows over 8 to 128 thread blocks, each with two float32 sums a channel.
+fn staging(rows: u64, channels: u64) -> [u64; 2] {
+    let power = |extent: u64| 1u64 << extent.max(1).ilog2();
+    let height = power(rows.div_ceil(16)).min(512 / power(channels).min(32));
+    let (down, across) = (rows.div_ceil(16 * height).min(128), channels.div_ceil(power(channels).min(512 / height)));
+    if down < 8 { [0, 0] } else { [8 * channels * down, 4 * across] }
 }
 
 /// `running` is the mean and the variance; training moves them towards the batch's by `momentum`.
@@ -205,6 +222,7 @@ pub fn batch_norm(
         dims: vec![0, 2],
         parameter_shape: vec![1, shape[1], 1],
         centred: true,
+        staging: if input.device().is_cuda() && shape.len() == 2 { staging(shape[0], shape[1]) } else { [0, 0] },
     };
     let count = plan.count();
     ensure!(

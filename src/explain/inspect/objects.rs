@@ -184,7 +184,11 @@ impl<'a> Python<'a> {
             };
             Held { hop: Hop::Item(label), object, key: Some(key).filter(|key| key.downcastable::<PyTensor>()) }
         };
-        items.into_iter().map(entry).collect()
+        let keys = items
+            .iter()
+            .filter(|(key, _)| !self.is_barren(key))
+            .map(|(key, _)| Held::new(Hop::Attribute("keys()".to_owned()), key.clone()));
+        keys.chain(items.iter().cloned().map(entry)).collect()
     }
 
     fn attribute(&self, object: &PyObject, name: &'static str) -> Option<Held> {

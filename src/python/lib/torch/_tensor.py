@@ -169,6 +169,11 @@ class Tensor(TensorBase):
     def __array__(self, dtype: Any = None) -> Any:
         return self.numpy().__array__(dtype)
 
+    def __dir__(self) -> list[str]:
+        from torch import _composites
+
+        return [*object.__dir__(self), *_composites.METHODS]
+
     def __getattr__(self, name: str) -> Any:
         from torch import _composites
 
