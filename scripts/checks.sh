@@ -30,7 +30,9 @@ check_tsc() {
 check_rust() {
     need_rust
     need_adapter
-    cargo test --release --locked
+    # The unit tests need a build of the whole library of their own, and are too small to gain from optimising it.
+    cargo test --release --locked --lib --config profile.release.package.memgrad.opt-level=0
+    cargo test --release --locked --test engine
 }
 
 # The tests compare the page with the command, so both are built.
@@ -42,14 +44,11 @@ check_browser() {
     node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.js
 }
 
-# With the profiles of the builds, whose build scripts and macros it can then reuse.
+# The page and the workers compile natively too, so one pass checks everything. The release profile lets it reuse
+# the build scripts and macros that the tests have built.
 check_clippy() {
     need_rust_linters
-    cargo clippy --release --locked --all-targets -- -D warnings
-    for feature in worker page; do
-        cargo clippy --profile wasm --target "$WASM_TARGET" --locked --no-default-features --features "$feature" \
-            -- -D warnings
-    done
+    cargo clippy --release --locked --all-targets --all-features -- -D warnings
 }
 
 run_checks() {
