@@ -8,8 +8,12 @@ MODULES = """
     torch torch.autograd torch.autograd.graph torch.cuda torch.amp torch.linalg torch.nn torch.nn.functional torch.nn.init
     torch.nn.utils torch.nn.utils.rnn torch.optim torch.optim.lr_scheduler torch.utils.data torch.utils.checkpoint
 """
-# What the modules import for their own use.
-INTERNAL = "TYPE_CHECKING annotations lazy unsupported warn legacy_type attach InsideKernel by_device_and_dtype Hooks TensorHook"
+# Names that the modules have for their own use, and those that exist only to say that they are not modelled.
+LEFT_OUT = """
+    TYPE_CHECKING annotations lazy unsupported warn legacy_type attach InsideKernel by_device_and_dtype Hooks TensorHook
+    LAYERS PackPaddedSequence Rearrangement per_group current ref
+    compile channels_last DataParallel DistributedSampler
+"""
 
 INTRODUCTION = """\
 # Supported API
@@ -22,7 +26,7 @@ This page is generated: `memgrad run scripts/api.py > docs/api.md`."""
 
 
 def section(title: str, owner: object) -> None:
-    public = {name for name in dir(owner) if not name.startswith("_") and name not in INTERNAL.split()}
+    public = {name for name in dir(owner) if not name.startswith("_") and name not in LEFT_OUT.split()}
     names = {name for name in public if not isinstance(getattr(owner, name), ModuleType)}
     if title != "torch":
         names.discard("Tensor")
@@ -35,4 +39,4 @@ for name in MODULES.split():
     module = importlib.import_module(name)
     section(name, module)
     if name == "torch":
-        section("torch.Tensor", module.Tensor)
+        section("torch.Tensor", module.zeros(1, 1))
