@@ -6,10 +6,10 @@ use std::rc::Rc;
 
 use super::legacy_random::Legacy;
 use super::read::encode;
-use super::{DType, Generator, Result, Scalar, Tensor, layout, session};
+use super::{Category, DType, Generator, Result, Scalar, Tensor, layout, session};
 use crate::compute::Values;
 
-/// A shapes pass draws no more floats at once than this, which is enough for coin flips.
+/// A shapes pass draws no more floats or booleans at once than this, which is enough for coin flips.
 const SMALL_DRAW: u64 = 64;
 /// Nor does it catch up with more skipped words than this, which takes about a second.
 const LONGEST_SKIP: u64 = 1 << 31;
@@ -130,7 +130,9 @@ impl Tensor {
         let mut generator = generator.unwrap_or(default).borrow_mut();
         let (count, dtype) = (self.numel(), self.dtype());
         let packed = count >= 16 && self.is_contiguous();
-        let cheap = (count <= SMALL_DRAW || !dtype.is_float()) && generator.words_owed() <= LONGEST_SKIP;
+        // Integers may be indices. Booleans are dropout's masks, which are as many as the activations.
+        let cheap =
+            (count <= SMALL_DRAW || dtype.category() == Category::Int) && generator.words_owed() <= LONGEST_SKIP;
         self.storage.touch();
         if !(session.affords(count, self) && (cheap || session.computes_values())) {
             distribution.skip(&mut generator, count, dtype, packed);

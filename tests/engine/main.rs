@@ -9,5 +9,6 @@ mod oracle;
 mod played;
 mod properties;
 mod sandbox;
+mod stand_ins;
 mod steps;
 mod toggles;

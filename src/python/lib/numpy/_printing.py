@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 
+from _stand_in import refuse
 from torch._unknown import Unknown
 
+from numpy._array import asarray
 from numpy._types import BOOL, FLOAT64, INT64
 
 TYPE_CHECKING = False
@@ -30,13 +32,14 @@ def shortest(value: float, kind: Any) -> float:
     return next(short for digits in range(17) if kind.type(short := float(f"{value:.{digits}e}")).item() == value)
 
 
-def _float_format(values: list[float], kind: Any) -> Callable[[float], str]:
+def _float_format(values: list[float], kind: Any, options: dict[str, Any], fixed: bool) -> Callable[[float], str]:
     finite = [value for value in values if math.isfinite(value)]
     sizes = [abs(value) for value in finite if value] or [1.0]
     small = not options["suppress"] and (min(sizes) < 1e-4 or max(sizes) / min(sizes) > 1000)
     code = "e" if small or max(sizes) >= {2: 1e3, 4: 1e6, 8: 1e8}[kind.itemsize] else "f"
 
     def parts(value: float, digits: int | None = None) -> tuple[str, str, str]:
+        digits = options["precision"] if fixed else digits
         if digits is None:
             short, most = shortest(value, kind), options["precision"]
             digits = next((n for n in range(most) if float(f"{value:.{n}{code}}") == short), most)
@@ -46,7 +49,7 @@ def _float_format(values: list[float], kind: Any) -> Callable[[float], str]:
 
     split = [parts(value) for value in finite]
     left = max((len(whole) for whole, _, _ in split), default=0)
-    right = max((len(fraction.rstrip("0")) for _, fraction, _ in split), default=0)
+    right = max((len(fraction if fixed else fraction.rstrip("0")) for _, fraction, _ in split), default=0)
     tail = right + max((len(exponent) for _, _, exponent in split), default=0)
     width = max([left + 1 + tail] + [len(repr(value)) for value in values if not math.isfinite(value)])
 
@@ -54,7 +57,9 @@ def _float_format(values: list[float], kind: Any) -> Callable[[float], str]:
         if not math.isfinite(value):
             return repr(value).rjust(width)
         whole, fraction, exponent = parts(value, right if code == "e" else None)
-        return f"{whole}.{(fraction if exponent else fraction.rstrip('0')).ljust(right)}{exponent}".rjust(width)
+        return f"{whole}.{(fraction if exponent or fixed else fraction.rstrip('0')).ljust(right)}{exponent}".rjust(
+            width
+        )
 
     return text
 
@@ -88,20 +93,34 @@ def _layout(nested: Any, rank: int, text: Callable[[Any], str], separator: str, 
     return "[" + "\n".join(lines)[len(margin) :].removesuffix(separator) + "]"
 
 
-def array2string(a: Any, *, separator: str = " ", prefix: str = "", suffix: str = "") -> str:
+def array2string(
+    a: Any,
+    max_line_width: int | None = None,
+    precision: int | None = None,
+    suppress_small: bool | None = None,
+    separator: str = " ",
+    prefix: str = "",
+    *,
+    floatmode: str = "maxprec",
+    suffix: str = "",
+) -> str:
+    if floatmode not in ("maxprec", "fixed"):
+        refuse(f"floatmode={floatmode!r}")
+    given = {"linewidth": max_line_width, "precision": precision, "suppress": suppress_small}
+    a, chosen = asarray(a), options | {name: value for name, value in given.items() if value is not None}
     if not a.size:
         return "[]"
     nested = _shown(a._tensor, a.size > options["threshold"])
     values = list(_leaves(nested))
     if a.dtype.kind == "f" and not isinstance(values[0], Unknown):
-        text = _float_format(values, a.dtype)
+        text = _float_format(values, a.dtype, chosen, floatmode == "fixed")
     else:
         width = max(len(str(value)) for value in [*values, *[False] * (a.dtype is BOOL and a.ndim > 0)])
 
         def text(value: Any) -> str:
             return str(value).rjust(width)
 
-    return _layout(nested, a.ndim, text, separator, len(prefix), options["linewidth"] - len(suffix))
+    return _layout(nested, a.ndim, text, separator, len(prefix), chosen["linewidth"] - len(suffix))
 
 
 def array_repr(a: Any) -> str:

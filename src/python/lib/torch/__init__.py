@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _torch
+
 from torch import _types
 from torch._support import lazy, unsupported
 from torch._tensor import Tensor as Tensor
@@ -39,7 +40,7 @@ _find = lazy(
         "serialization": "save load",
         "torch.autograd.grad_mode": "no_grad enable_grad set_grad_enabled inference_mode",
     }
-    | dict.fromkeys("_C autograd backends cuda distributed linalg nn optim utils version".split(), ""),
+    | dict.fromkeys("_C accelerator autograd backends cuda distributed linalg nn optim utils version xpu".split(), ""),
 )
 
 
@@ -77,5 +78,12 @@ def use_deterministic_algorithms(mode: Any, *, warn_only: Any = False) -> None:
 
 
 # Last, since these hide built-in names such as `float`, `bool` and `max`.
-_ALIASES = {"half": "float16", "float": "float32", "double": "float64", "short": "int16", "int": "int32", "long": "int64"}
+_ALIASES = {
+    "half": "float16",
+    "float": "float32",
+    "double": "float64",
+    "short": "int16",
+    "int": "int32",
+    "long": "int64",
+}
 globals().update({alias: _types.DTYPES[name] for alias, name in _ALIASES.items()} | _types.DTYPES | _torch.functions)

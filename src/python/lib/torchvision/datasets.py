@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import _torch
 import torch
+from _image import Image
 from _stand_in import missing, submodules
-from PIL.Image import Image
 from torch import Tensor
 from torch.utils.data import Dataset
 
@@ -50,28 +50,27 @@ class _Synthetic(VisionDataset):
     def __repr__(self) -> str:
         return f"Dataset {type(self).__name__}\n    Number of datapoints: {len(self)}\n    Root location: {self.root}"
 
-    def _images(self, index: Any) -> Tensor:
-        """The pixels at an index, or at a tensor of them. Once a script has seen `data`, it may have changed it."""
+    def _images(self, index: Tensor) -> Tensor:
+        """Once a script has seen `data`, it may have changed it."""
         if "data" not in vars(self):
-            return self._stock[self._rows[index]]
-        data = vars(self)["data"]
-        pixels = torch.as_tensor(data[index] if hasattr(data, "shape") else [data[i] for i in index.tolist()])
+            return self._stock.index_select(0, self._rows[index])
+        pixels = torch.as_tensor(vars(self)["data"][index], device="cpu")
         return pixels.unsqueeze(-3) if self._shape[0] == 1 else pixels.movedim(-1, -3)
 
-    def _labels(self, indices: list[int]) -> Any:
-        return self.targets[indices] if isinstance(self.targets, Tensor) else [self.targets[i] for i in indices]
+    def _labels(self, rows: Tensor) -> Any:
+        return self.targets[rows] if isinstance(self.targets, Tensor) else [self.targets[i] for i in rows.tolist()]
 
-    def _start(self, indices: list[int]) -> tuple[Any, list[Any]]:
-        """The images as one batch, after the first transforms, which can take it whole. Then the other transforms."""
-        images, steps = Image(self._images(torch.tensor(indices, device="cpu"))), _steps(self.transform)
+    def _start(self, indices: list[int]) -> tuple[Any, Any, list[Any]]:
+        """The images as one batch, after the transforms that can take it whole; the labels; the other transforms."""
+        rows = torch.tensor(indices, device="cpu")
+        images, steps = Image(self._images(rows)), _steps(self.transform)
         while steps and vars(type(steps[0])).get("_takes_batches"):
             images = steps.pop(0)(images)
-        return images, steps
+        return images, self._labels(rows), steps
 
     def _samples(self, indices: list[int]) -> list[tuple[Any, Any]]:
-        batch, steps = self._start(indices)
+        batch, labels, steps = self._start(indices)
         images = list(batch if isinstance(batch, Tensor) else map(Image, batch._pixels))
-        labels = self._labels(indices)
         labels = labels.tolist() if isinstance(labels, Tensor) else labels
         for step in steps:
             images = [step(image) for image in images]
@@ -92,10 +91,10 @@ class _Synthetic(VisionDataset):
         whole = all(vars(type(step)).get("_takes_batches") for step in _steps(self.transform))
         if not whole or self.target_transform is not None or type(self).__getitem__ is not _Synthetic.__getitem__:
             return None
-        images, _ = self._start(indices)
+        images, labels, _ = self._start(indices)
         if not isinstance(images, Tensor):
             return None
-        return [images.contiguous(), torch.as_tensor(self._labels(indices), device="cpu")]
+        return [images.contiguous(), torch.as_tensor(labels, device="cpu")]
 
 
 class _Benchmark(_Synthetic):

@@ -20,6 +20,7 @@ show("np.zeros((2, 2, 2), int)", "np.ones(3, 'float32')", "np.full(2, 7)", "np.e
 show("np.linspace(0, 1, 7)", "np.linspace(0, 1, 4, endpoint=False)", "np.arange(0, 1, 0.3)", "np.arange(5, 0, -2)")
 show("np.arange(2000)", "np.arange(30) * 1.5", "np.array([1e-5, 1.5, 200])", "np.array([np.nan, 1, -np.inf])")
 show("np.array([[1, 2], [3]])", "np.array([a[0], a[1]])", "np.array(range(3))", "np.array([np.float32(1), 2])")
+show("np.array2string(f, precision=2, separator=',')", "np.array2string(f[0, 0], precision=3, floatmode='fixed')")
 # Promotion.
 show("a / 2", "a // 5", "a % 5", "a**2", "2**a[0]", "f * 2", "(f * np.float64(2)).dtype", "(f + a[:2, :3]).dtype")
 show("u + 100", "u / 255", "u * 0.5", "u + 300", "u > 300", "(u + np.int8(1)).dtype", "np.sqrt(a[0])", "-f", "1 - f")

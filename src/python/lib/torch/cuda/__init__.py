@@ -22,6 +22,7 @@ _find = lazy(
         "max_memory_cached memory_stats memory_stats_as_nested_dict memory_summary mem_get_info empty_cache "
         "reset_peak_memory_stats reset_max_memory_allocated reset_max_memory_cached reset_accumulated_memory_stats "
         "set_per_process_memory_fraction",
+        "streams": "Event",
     },
 )
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import _torch
 import torch
+from _image import Image, _luma, fromarray
 from _stand_in import refuse, submodules
-from PIL.Image import Image, _luma, fromarray
 from torch import Tensor
 from torch.nn import functional as F
 
