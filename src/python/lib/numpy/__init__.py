@@ -52,8 +52,12 @@ def isscalar(element: object) -> Any:
     return isinstance(element, int | float | str)
 
 
-def finfo(kind: Any) -> Any:
-    return torch.finfo(dtype(kind)._torch)
+class finfo:
+    def __init__(self, kind: Any) -> None:
+        limits = torch.finfo(dtype(kind)._torch)
+        self.eps, self.max, self.min, self.tiny = map(
+            dtype(kind).type, (limits.eps, limits.max, limits.min, limits.tiny)
+        )
 
 
 def iinfo(kind: Any) -> Any:

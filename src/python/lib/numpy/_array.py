@@ -7,13 +7,15 @@ import torch
 from _stand_in import missing, refuse
 from torch import Tensor
 
-import numpy
 from numpy._types import ARITHMETIC, COMPARISONS, FLOAT64, OF_TORCH, dtype, scalar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
+
+# Its functions are defined after this module, and in terms of it.
+numpy: Any = __import__("numpy")
 
 
 def wrap(tensor: Tensor) -> ndarray:
@@ -38,7 +40,7 @@ def _from_sequence(data: Any, kind: Any) -> Tensor:
     if isinstance(first, str | bytes | dict | set | None):
         refuse(f"numpy arrays of {type(first).__name__} objects")
     ragged = "setting an array element with a sequence. The requested array has an inhomogeneous shape."
-    if first is not data and hasattr(first, "__array__") and getattr(first, "ndim", 1):
+    if first is not data and hasattr(first, "__array__") and getattr(first, "ndim", 1) > 0:
         rows = [asarray(row) for row in data]
         if any(row.shape != rows[0].shape for row in rows):
             raise ValueError(ragged)

@@ -66,7 +66,7 @@ def _arctan2(y: Tensor, x: Tensor) -> Tensor:
     return torch.where(x < 0, torch.where(y < 0, angle - PI, angle + PI), angle)
 
 
-def _arcsin(x: Tensor) -> Tensor:
+def _arcsin(x: Any) -> Any:
     return (x / (1 - x * x).sqrt()).atan()
 
 
@@ -101,7 +101,7 @@ abs, true_divide, remainder, pow, radians, degrees = absolute, divide, mod, powe
 
 
 def round(a: Any, decimals: int = 0) -> Any:
-    def rounded(x: Tensor) -> Tensor:
+    def rounded(x: Any) -> Tensor:
         if decimals < 0:
             return ((x.double() / 10.0**-decimals).round() * 10.0**-decimals).to(x.dtype)
         return (x * 10.0**decimals).round() / 10.0**decimals if x.is_floating_point() else x.clone()

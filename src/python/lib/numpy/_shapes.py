@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def several(sizes: Any) -> tuple[Any, ...]:
-    return tuple(sizes) if hasattr(sizes, "__len__") and getattr(sizes, "ndim", 1) else (sizes,)
+    return tuple(sizes) if hasattr(sizes, "__len__") and getattr(sizes, "ndim", 1) > 0 else (sizes,)
 
 
 def empty(shape: Any, dtype: Any = FLOAT64) -> ndarray:

@@ -130,7 +130,7 @@ def quantile(a: Any, q: Any, axis: int | None = None) -> Any:
 
 
 def percentile(a: Any, q: Any, axis: int | None = None) -> Any:
-    return quantile(a, asarray(q) / 100, axis)
+    return quantile(a, wrap(tensor_of(q).double() / 100), axis)
 
 
 def median(a: Any, axis: int | None = None) -> Any:

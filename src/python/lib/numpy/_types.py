@@ -101,7 +101,7 @@ def _fitted(value: Any, kind: dtype) -> Any:
         return (int(value) + half) % (1 << 8 * kind.itemsize) - half
     code = {2: "e", 4: "f", 8: "d"}[kind.itemsize]
     try:
-        return _struct.unpack(code, _struct.pack(code, value))[0]
+        return _struct.unpack(code, _struct.pack(code, float(value)))[0]
     except OverflowError:
         return value * float("inf")
 
@@ -170,7 +170,8 @@ class generic:
 class _UnknownScalar(generic, Unknown):  # type: ignore[misc]
     """A scalar that a shapes pass did not compute."""
 
-    __new__, __repr__, __hash__ = Unknown.__new__, Unknown.__repr__, Unknown.__hash__
+    __new__: Any = Unknown.__new__
+    __repr__, __hash__ = Unknown.__repr__, Unknown.__hash__
     __str__ = __repr__
 
     def item(self) -> Any:
@@ -210,7 +211,7 @@ def _operator_method(stem: str, reflected: bool) -> Callable[[Any, Any], Any]:
             return scalar(Unknown(), kind)
         try:
             return scalar(_fitted(compute(*map(_plain, pair)), kind), kind)
-        except ArithmeticError, TypeError, _struct.error:
+        except ArithmeticError, TypeError:
             # numpy gives an infinity or a NaN. Only a pass with values gets here, so nothing may be modelled.
             with InsideKernel():
                 return getattr(numpy, ufunc)(*pair)

@@ -31,6 +31,7 @@ show("f'{f.mean():.3f} {a.sum()} {a.max():3d}'", "round(f[1, 2], 2)", "int(np.ce
 show("np.float32(0.1)", "np.int64(3.9)", "np.float32([1, 2])", "a.sum().item()", "f.max().astype(int)", "np.log(2)")
 show("isinstance(a.mean(), float)", "isinstance(a[0, 0], np.integer)", "np.issubdtype(f.dtype, np.floating)")
 show("f.dtype == np.float32", "f.dtype == 'float64'", "a.dtype", "{3: 'x'}[a[0, 3]]", "u[1] + u[1]", "bool(a)")
+show("np.finfo(np.float32).eps.item()", "np.iinfo(np.int16).max", "np.float32(3e38) * 10")
 # Subscripts.
 show("a[::-1]", "a[:, ::-2]", "a[..., 2:0:-1]", "a[[0, 2]]", "a[[0, 2], [1, 3]]", "a[a % 5 == 0]", "a[:, None, 0]")
 show("a[0][u[:1]]", "a.reshape(2, 2, 3)[0, :, [0, 1, 2]]", "a[[]]", "a[5]", "a[f]", "list(a[0])", "3 in a")

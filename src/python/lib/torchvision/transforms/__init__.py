@@ -82,7 +82,7 @@ class _Call(Module):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()
         code = self._function.__code__
-        vars(self).update(zip(code.co_varnames[1 : code.co_argcount], args, strict=False), **kwargs)
+        self.__dict__.update(zip(code.co_varnames[1 : code.co_argcount], args, strict=False), **kwargs)
         self._args, self._kwargs = args, kwargs
 
     def forward(self, img: Any) -> Any:
