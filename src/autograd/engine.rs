@@ -5,6 +5,7 @@ use std::collections::{BinaryHeap, HashMap};
 use std::rc::Rc;
 
 use super::node::{Signature, Work};
+use super::tally::Tally;
 use super::{Backward, Edge, Grads, Hook, Node, Variable, mode, ops};
 use crate::tensor::{Result, ensure, fail, layout, session};
 
@@ -51,7 +52,7 @@ fn run(
     let outcome = mode::with_grad(options.create_graph, || pass.run(&seeds));
     session.in_backward.set(thread);
     session.activity.borrow_mut().nodes_run.append(&mut pass.ran);
-    outcome.map(|()| pass.captured)
+    outcome.and_then(|()| pass.tally.close()).map(|()| pass.captured)
 }
 
 fn checked_seed(index: usize, root: &Variable, seed: Option<Variable>) -> Result<(Edge, Variable)> {
@@ -118,6 +119,8 @@ struct Pass {
     captured: Grads,
     retain_graph: bool,
     ran: Vec<(u64, u64)>,
+    line: u32,
+    tally: Tally,
 }
 
 impl Pass {
@@ -156,7 +159,8 @@ impl Pass {
             }
         }
         let captured = vec![None; targets.map_or(0, <[_]>::len)];
-        Pass { pending, ready: BinaryHeap::new(), captured, retain_graph: options.retain_graph, ran: Vec::new() }
+        let (ready, line, tally) = (BinaryHeap::new(), session::current().line(), Tally::default());
+        Pass { pending, ready, captured, retain_graph: options.retain_graph, ran: Vec::new(), line, tally }
     }
 
     fn run(&mut self, seeds: &[(Edge, Variable)]) -> Result<()> {
@@ -174,6 +178,7 @@ impl Pass {
         incoming.resize(node.outputs.len(), None);
         run_tensor_hooks(node, &mut incoming)?;
         for (output, position) in captures {
+            self.tally.count(incoming[output].as_ref())?;
             self.captured[position] = incoming[output].clone();
         }
         if !runs {
@@ -198,7 +203,7 @@ impl Pass {
         }
         drop((incoming, seen_by_hooks));
         if !self.retain_graph {
-            node.release_saved();
+            node.release_saved(self.line);
         }
         // A gradient that was added to an earlier one is freed only after the last has been handed over.
         let added =
@@ -214,7 +219,7 @@ impl Pass {
         }
         match node.work.as_ref().expect("a live node has work") {
             Work::Accumulate(leaf) => {
-                incoming[0].take().map_or(Ok(()), |grad| accumulate(leaf, grad))?;
+                incoming[0].take().map_or(Ok(()), |grad| accumulate(leaf, grad, &mut self.tally))?;
                 Ok(Vec::new())
             }
             Work::Custom(backward) => {
@@ -337,7 +342,7 @@ fn conform(mut grad: Variable, edge: &Edge, name: &str, index: usize) -> Result<
 }
 
 /// `AccumulateGrad`. It takes the gradient itself if nothing else holds it and it is laid out like the leaf.
-fn accumulate(leaf: &Variable, grad: Variable) -> Result<()> {
+fn accumulate(leaf: &Variable, grad: Variable, tally: &mut Tally) -> Result<()> {
     if !leaf.requires_grad() || !leaf.is_leaf() {
         return Ok(());
     }
@@ -367,6 +372,7 @@ fn accumulate(leaf: &Variable, grad: Variable) -> Result<()> {
         }
     }
     drop((grad, given));
+    tally.count(leaf.grad().as_ref())?;
     leaf.hooks(true).iter().try_for_each(|hook| hook.call(vec![Some(leaf.clone())]).map(drop))
 }
 

@@ -12,6 +12,7 @@ mod node;
 pub mod ops;
 mod record;
 mod saved;
+mod tally;
 mod variable;
 
 pub use engine::{BackwardOptions, backward, grad};

@@ -7,6 +7,7 @@ use std::rc::{Rc, Weak};
 
 use super::variable::WeakVariable;
 use super::{Hook, Saved, Variable};
+use crate::tensor::ledger::Fault;
 use crate::tensor::session::{self, Cohort};
 use crate::tensor::{DType, Device, Result, Tensor};
 
@@ -60,6 +61,8 @@ pub struct Node {
     /// The script's line and the step that made it.
     pub line: u32,
     pub step: u32,
+    /// The line of the backward pass that freed what it saved.
+    freed_on: Cell<u32>,
     /// Where each input's gradient goes.
     pub edges: Vec<Option<Edge>>,
     pub outputs: Vec<Signature>,
@@ -87,6 +90,7 @@ impl Node {
             sequence: if leaf { u64::MAX } else { session.nodes_made.replace(session.nodes_made.get() + 1) },
             line: session.line(),
             step: session.steps(),
+            freed_on: Cell::new(0),
             edges,
             outputs,
             saved: RefCell::new(saved),
@@ -134,7 +138,24 @@ impl Node {
         saved.unpack(self)
     }
 
-    pub(super) fn release_saved(&self) {
+    /// Notes that one of its saved tensors was freed, or else overwritten on a line.
+    pub(super) fn note_fault(&self, overwritten_on: Option<u32>) {
+        let session = session::current();
+        let fault = Fault {
+            overwritten: overwritten_on.is_some(),
+            line: session.line(),
+            made_on: self.line,
+            spoiled_on: overwritten_on.unwrap_or(self.freed_on.get()),
+            node: self.name.to_string(),
+            from_earlier_step: self.step < session.steps(),
+        };
+        if session.in_backward.get() {
+            session.ledger.borrow_mut().fault.get_or_insert(fault);
+        }
+    }
+
+    pub(super) fn release_saved(&self, line: u32) {
+        self.freed_on.set(line);
         let held: Vec<_> = self.saved.borrow_mut().iter_mut().map(Saved::release).collect();
         drop(held);
     }
@@ -174,7 +195,7 @@ impl Node {
 /// Breaks every cycle through the graph. They are leaks in PyTorch too, but must not outlive the pass that models them.
 pub(super) fn dismantle() {
     for node in EVERY_NODE.take().iter().filter_map(Weak::upgrade) {
-        node.release_saved();
+        node.release_saved(0);
         node.custom().inspect(|context| context.clear());
         let retained =
             node.hooks.take().into_iter().flat_map(|hooks| hooks.retained).filter_map(|(_, weak)| weak.upgrade());

@@ -111,6 +111,7 @@ impl Saved {
 
     pub fn unpack(&self, saver: &Rc<Node>) -> Result<Variable> {
         let Some(held) = &self.held else {
+            saver.note_fault(None);
             fail!(
                 Runtime,
                 "Trying to backward through the graph a second time (or directly access saved tensors after they have already \
@@ -149,6 +150,7 @@ impl Held {
     fn check_version(&self, saved: &Saved, saver: &Node) -> Result<()> {
         let now = self.version.as_ref().map_or(0, |version| version.get());
         let Some(tensor) = saved.tensor().filter(|_| now != self.version_when_saved) else { return Ok(()) };
+        saver.note_fault(Some(tensor.storage.overwritten_on.get()));
         let maker = match (&self.content, &self.history) {
             (Content::Input(variable), _) => variable.grad_fn()?.map(|edge| (edge.output, edge.node.name.to_string())),
             (_, History::Output(index)) => Some((*index, saver.name.to_string())),

@@ -271,6 +271,7 @@ impl Variable {
     }
 
     pub fn bump_version(&self) {
+        self.tensor().storage.note_write();
         self.0.version.as_ref().inspect(|version| version.update(|count| count.wrapping_add(1)));
     }
 

@@ -1,17 +1,26 @@
-//! Runs a script and says what it does: its steps, and the places where a graph outlives one.
+//! Runs a script and says what it does: its steps, who holds its memory, what is wrong, and how to fix it.
 
+mod diagnose;
+mod fit;
+mod fix;
 mod inspect;
 mod markers;
+mod outline;
 mod pass;
 mod play;
 mod print;
+mod record;
 mod steps;
 mod syntax;
 mod toggles;
+mod verdict;
 
+pub use diagnose::diagnose;
+pub use fit::largest_batch;
 pub use pass::{Arithmetic, Run};
 pub use play::play;
 pub use print::{Printed, print};
+pub use verdict::{composition, count, size};
 
 /// The real memory that tensor values may take. A browser gives the whole worker 2 GiB.
 pub const VALUE_BUDGET: u64 = if cfg!(target_arch = "wasm32") { 1 << 30 } else { 4 << 30 };

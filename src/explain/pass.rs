@@ -8,10 +8,12 @@ use rustpython_vm::{PyResult, VirtualMachine};
 
 use super::inspect::{self, Inspector};
 use super::markers::Markers;
+use super::record::Facts;
 use super::steps::{self, Knowledge, Tracker};
 use super::toggles::{self, Watcher};
 use crate::compute::{Computer, Gpu};
 use crate::python::{self, Observer, Script, frames, torch};
+use crate::tensor::ledger::Ledger;
 use crate::tensor::session::{self, Halt, Landmarks, Options, ReadPlan};
 use crate::trace::{Backend, Event, Inspection, Moment, Outcome, Settings, Snapshot, Stream};
 
@@ -42,6 +44,10 @@ pub struct Run<'a> {
     landmarks: Landmarks,
     /// The one that the pass under way reports to.
     inspector: Option<Rc<Inspector>>,
+    /// The ledger that the next pass starts with, which says what it should note.
+    pub audit: Ledger,
+    /// Of the last pass.
+    pub facts: Facts,
 }
 
 pub struct Finished {
@@ -88,6 +94,8 @@ impl<'a> Run<'a> {
             plan: ReadPlan::default(),
             landmarks: Landmarks::default(),
             inspector: None,
+            audit: Ledger::default(),
+            facts: Facts::default(),
         }
     }
 
@@ -135,6 +143,7 @@ impl<'a> Run<'a> {
                 .clone()
                 .map(|inspector| Box::new(move |pause, session: &_| inspector.paused(pause, session)) as _),
         });
+        session.ledger.replace(self.audit.clone());
         let markers = Rc::new(Markers {
             session: session.clone(),
             emit: emit.clone(),
@@ -152,6 +161,7 @@ impl<'a> Run<'a> {
         let ending = python::run(&self.script, &self.settings.args, Box::new(output), &mut watch);
         let (memory, knowledge) = watch.at_end.unwrap_or_else(|| (session.snapshot(true), Knowledge::default()));
         self.knowledge = knowledge;
+        self.facts = Facts::of(&session);
         let plan = session.finish();
         if let Some(halt) = session.halted() {
             return Err(halt);

@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap};
 use std::rc::{Rc, Weak};
 
+use super::ledger::Ledger;
 use super::{Device, Error, ErrorKind, Generator, Result, Storage, Tensor, ensure};
 use crate::compute::Computer;
 use crate::memory::{Card, Config, Library, Refusal, WorkspaceSizes};
@@ -45,6 +46,8 @@ pub enum Halt {
     Backend(String),
     /// Whoever runs the pass asked for it.
     Requested,
+    /// A rerun has taken as many steps as it was allowed.
+    Enough,
 }
 
 /// What the script has done since [`Session::take_activity`], from which steps are told.
@@ -117,6 +120,7 @@ pub struct Session {
     pub cpu_generator: Rc<RefCell<Generator>>,
     pub cuda_generator: Rc<RefCell<Generator>>,
     pub activity: RefCell<Activity>,
+    pub ledger: RefCell<Ledger>,
     pub live_nodes: Rc<Cell<u64>>,
     /// The sequence number of the next node.
     pub nodes_made: Cell<u64>,
@@ -160,6 +164,7 @@ pub fn start(options: Options) -> Rc<Session> {
         cpu_generator: Rc::default(),
         cuda_generator: Rc::default(),
         activity: RefCell::default(),
+        ledger: RefCell::default(),
         live_nodes: Rc::default(),
         nodes_made: Cell::new(0),
         serials_given: Cell::new(0),

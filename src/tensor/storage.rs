@@ -47,6 +47,8 @@ pub struct Storage {
     pub step: u32,
     /// See [`Session::module`].
     pub module: usize,
+    /// The line that last changed it while it was saved for backward.
+    pub overwritten_on: Cell<u32>,
     pub block: Option<Block>,
     roles: [Cell<u32>; 5],
     from_earlier_step: Cell<bool>,
@@ -114,6 +116,7 @@ impl Storage {
             line: 0,
             step: 0,
             module: 0,
+            overwritten_on: Cell::new(0),
             block: None,
             roles: Default::default(),
             from_earlier_step: Cell::new(false),
@@ -152,6 +155,12 @@ impl Storage {
     pub fn claim(self: &Rc<Self>, role: Role) -> Claim {
         self.reband(|| self.roles[role as usize].update(|count| count + 1));
         Claim(Rc::downgrade(self), role)
+    }
+
+    pub fn note_write(&self) {
+        if self.roles[Role::Saved as usize].get() > 0 {
+            self.overwritten_on.set(self.session.line());
+        }
     }
 
     pub(super) fn age(&self) {

@@ -11,6 +11,10 @@ pub struct Diagnosis {
     pub all_clear: Option<String>,
     /// What limits the verdict, such as stand-ins, shortened loops or an estimated peak.
     pub notes: Vec<String>,
+    /// Reruns are still under way, and a later diagnosis will replace this one.
+    pub searching: bool,
+    /// The run did not show what PyTorch would do to the end, and `notes` says why. There is then no all-clear.
+    pub inconclusive: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +70,8 @@ pub struct Fix {
     /// Whether what the script prints, apart from memory figures, and its gradients stay the same.
     pub output: Change,
     pub gradients: Change,
+    /// Set if the rerun was stopped before its end, after so many steps: far more than the original survived.
+    pub stopped_after: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

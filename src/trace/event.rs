@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Snapshot, Step, Toggle};
+use super::{Diagnosis, Snapshot, Step, Toggle};
 
 /// One item of the stream that a run emits.
 ///
@@ -14,12 +14,16 @@ pub enum Event {
     /// Every inline control found so far in this pass; replaces the last such list.
     Toggles(Vec<Toggle>),
     /// A branch or a shape needed a value that this pass did not compute, so what follows may not be what PyTorch does.
-    Provisional { line: u32 },
+    Provisional {
+        line: u32,
+    },
     /// An allocation failed. The script may catch the error and go on.
     OutOfMemory(OutOfMemory),
     Finished(Outcome),
     /// Why the run ends without values, though they were asked for. The last finished pass stands.
     ValuesSkipped(String),
+    /// What is known so far of what is wrong; replaces the last one, and outlasts a later `Started`.
+    Diagnosis(Diagnosis),
     Done,
 }
 
@@ -29,7 +33,9 @@ pub enum Backend {
     /// Nothing: only shapes and lifetimes are followed, and an unknown number prints as `?`.
     Shapes,
     Cpu,
-    Gpu { adapter: String },
+    Gpu {
+        adapter: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 
 mod diagnosis;
 mod event;
+mod fit;
 mod gpu;
 mod inspection;
 mod settings;
@@ -13,6 +14,7 @@ mod toggle;
 
 pub use diagnosis::{Change, Diagnosis, DiffLine, Figures, Finding, FindingKind, Fix, Remedy};
 pub use event::{Backend, Event, Failure, OutOfMemory, Outcome, StandIn, Stream};
+pub use fit::{BatchLimit, BatchSize, Fit};
 pub use gpu::{GpuModel, GpuProfile};
 pub use inspection::{
     BlockView, Cost, Graph, GraphNode, Holder, HolderKind, Hop, Inspection, LineCost, ModuleCost, Moment, Name, Path,

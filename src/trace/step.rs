@@ -97,6 +97,8 @@ pub struct Step {
     pub index: u32,
     /// The line of the loop's `for` or `while`.
     pub loop_line: u32,
+    /// Counts the iterations since that loop last started, from 0.
+    pub iteration: u32,
     /// Counts the iterations of the loop around this one, from 0, if there is one.
     pub epoch: Option<u32>,
     pub kind: StepKind,

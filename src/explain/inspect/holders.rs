@@ -22,7 +22,8 @@ const NODE_BYTES: u64 = 560;
 struct Key {
     pattern: u32,
     line: u32,
-    shape: Option<Vec<u64>>,
+    /// Of the tensors, whose sizes may differ, as batches of text do. `None` for nodes.
+    rank: Option<usize>,
     on_device: bool,
 }
 
@@ -32,6 +33,9 @@ struct Fold {
     longest: Option<(u32, Vertex)>,
     cost: Cost,
     count: u64,
+    /// The first tensor's, and whether another's differs.
+    shape: Option<Vec<u64>>,
+    shapes_vary: bool,
     bands: [u64; Band::ALL.len()],
     steps: BTreeSet<u32>,
     visible_bytes: u64,
@@ -83,7 +87,8 @@ impl Group {
             shown.map_or((vec![storage.len], storage.bytes()), |(shape, bytes)| (shape.to_vec(), bytes));
         self.storages.push(storage.serial());
         let fold =
-            self.add(Key { pattern, line: storage.line, shape: Some(shape), on_device }, cost, storage.step, end);
+            self.add(Key { pattern, line: storage.line, rank: Some(shape.len()), on_device }, cost, storage.step, end);
+        fold.shapes_vary |= *fold.shape.get_or_insert_with(|| shape.clone()) != shape;
         fold.bands[storage.band() as usize] += device_bytes;
         fold.visible_bytes += visible;
         if fold.storages.len() < MAX_STORAGES {
@@ -95,9 +100,14 @@ impl Group {
 fn path(heap: &Heap, owners: &Owners, key: Key, fold: Fold) -> Path {
     let hops = fold.longest.map(|(_, end)| paths::hops_to(heap, owners, end)).unwrap_or_default();
     let way = if hops.is_empty() { "a temporary".to_owned() } else { paths::write(&hops) };
-    let text = match &key.shape {
+    let text = match &fold.shape {
         Some(shape) => {
-            format!("{way} {shape:?}{}, made on line {}", if key.on_device { "" } else { " on the CPU" }, key.line)
+            let others = if fold.shapes_vary { " and other sizes" } else { "" };
+            format!(
+                "{way} {shape:?}{others}{}, made on line {}",
+                if key.on_device { "" } else { " on the CPU" },
+                key.line
+            )
         }
         None => format!("{way}: graph nodes, from line {}", key.line),
     };
@@ -183,7 +193,7 @@ pub fn holders(heap: &Heap, owners: &Owners, session: &Session, workspace: u64) 
             (Thing::Node(node), _, Some((pattern, line))) => {
                 let at = place(*owner, &mut groups);
                 groups[at].1.add(
-                    Key { pattern, line, shape: None, on_device: false },
+                    Key { pattern, line, rank: None, on_device: false },
                     Cost { nodes: 1, ..Cost::default() },
                     node.step,
                     Some((length, vertex)),

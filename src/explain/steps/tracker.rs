@@ -268,7 +268,7 @@ impl Tracker {
         if !self.stands() || !admitted || self.session.halted().is_some() {
             return None;
         }
-        let &mut Loop { mark, first_node, .. } = self.current_loop();
+        let &mut Loop { mark, first_node, iterations, .. } = self.current_loop();
         let nodes = first_node..self.session.nodes_made.get();
         let iteration = self.innermost();
         if nested_forward && !nodes.is_empty() && iteration.forward_nodes.is_empty() {
@@ -279,6 +279,7 @@ impl Tracker {
         Some(Step {
             index: self.session.steps(),
             loop_line: self.script.line_at(site as usize),
+            iteration: iterations,
             epoch: self.loop_at(level - 1).map(|outer| outer.iterations),
             kind,
             loss,

@@ -138,6 +138,7 @@ impl Playback {
                     run.pass = None;
                 }
             }
+            Event::Diagnosis(_) => {}
             Event::Done => self.interrupt(Phase::Done),
         }
         None

@@ -13,7 +13,15 @@ fn memory(bytes: u64) -> Snapshot {
 }
 
 fn step(index: u32, bytes: u64, loss: Option<f64>) -> Event {
-    Event::Step(Step { index, loop_line: 1, epoch: None, kind: StepKind::Forward, loss, memory: memory(bytes) })
+    Event::Step(Step {
+        index,
+        loop_line: 1,
+        iteration: index,
+        epoch: None,
+        kind: StepKind::Forward,
+        loss,
+        memory: memory(bytes),
+    })
 }
 
 fn finished(error: Option<&str>) -> Event {

@@ -51,6 +51,11 @@ fn properties(card: &mut Card) -> (&'static str, Vec<u64>) {
     )
 }
 
+/// A memory figure, as the script is told it.
+fn told(figure: u64) -> i64 {
+    session::current().ledger.borrow_mut().reading(figure as i64)
+}
+
 fn stats(card: &mut Card) -> Vec<(String, i64)> {
     let entries = card
         .allocator
@@ -58,7 +63,7 @@ fn stats(card: &mut Card) -> Vec<(String, i64)> {
         .entries()
         .into_iter()
         .chain([("max_split_size".to_owned(), card.allocator.config.max_split_size)]);
-    let mut entries: Vec<_> = entries.map(|(key, value)| (key, value as i64)).collect();
+    let mut entries: Vec<_> = entries.map(|(key, value)| (key, told(value))).collect();
     entries.sort_unstable();
     entries
 }
@@ -68,11 +73,11 @@ table! {
     PRIVATE, "cuda_initialized()", |_a| session::current().cuda_initialized();
     PRIVATE, "swap_current_gpu(device=None)", |a| gpu(a).map(|index| u64::from(session::current().current_gpu.replace(index)))?;
     PRIVATE, "device_properties(device=None)", |a| card(a, properties)?;
-    PRIVATE, "mem_get_info(device=None)", |a| card(a, |card| (card.free_bytes(), card.profile.total_memory))?;
-    PRIVATE, "memory_allocated(device=None)", |a| card(a, |card| card.allocator.allocated())?;
-    PRIVATE, "memory_reserved(device=None)", |a| card(a, |card| card.allocator.reserved())?;
-    PRIVATE, "max_memory_allocated(device=None)", |a| card(a, |card| card.allocator.stats.allocated_bytes.all.peak)?;
-    PRIVATE, "max_memory_reserved(device=None)", |a| card(a, |card| card.allocator.stats.reserved_bytes.all.peak)?;
+    PRIVATE, "mem_get_info(device=None)", |a| card(a, |card| (told(card.free_bytes()), card.profile.total_memory))?;
+    PRIVATE, "memory_allocated(device=None)", |a| card(a, |card| told(card.allocator.allocated()))?;
+    PRIVATE, "memory_reserved(device=None)", |a| card(a, |card| told(card.allocator.reserved()))?;
+    PRIVATE, "max_memory_allocated(device=None)", |a| card(a, |card| told(card.allocator.stats.allocated_bytes.all.peak))?;
+    PRIVATE, "max_memory_reserved(device=None)", |a| card(a, |card| told(card.allocator.stats.reserved_bytes.all.peak))?;
     PRIVATE, "memory_stats(device=None)", |a| card(a, stats)?;
     PRIVATE, "reset_peak_memory_stats(device=None)", |a| card(a, |card| card.allocator.stats.reset_peaks())?;
     PRIVATE, "reset_accumulated_memory_stats(device=None)", |a| card(a, |card| card.allocator.stats.reset_accumulated())?;

@@ -1,5 +1,7 @@
 //! The `memgrad` command.
 
+mod report;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -22,6 +24,16 @@ const STACK_BYTES: usize = 64 << 20;
 enum Command {
     /// Run a PyTorch script against a model of CUDA memory, and print what it prints
     Run(RunOptions),
+    /// Say which variable holds a script's memory and why, with a proven fix; exit with 1 if something is wrong
+    Explain {
+        #[command(flatten)]
+        options: RunOptions,
+        /// Print only the findings, as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Say what a script's peak is made of, and the largest batch size that fits; exit with 1 if the script does not
+    Fit(RunOptions),
 }
 
 #[derive(Args)]
@@ -61,7 +73,8 @@ impl RunOptions {
     }
 }
 
-fn read_script(path: &Path) -> Result<Script, String> {
+/// A script's name and text.
+fn read_script(path: &Path) -> Result<(String, String), String> {
     let unreadable = |error| format!("cannot read {}: {error}", path.display());
     if std::fs::metadata(path).map_err(unreadable)?.len() > MAX_SCRIPT_BYTES as u64 {
         return Err(format!(
@@ -71,7 +84,7 @@ fn read_script(path: &Path) -> Result<Script, String> {
         ));
     }
     let text = std::fs::read_to_string(path).map_err(unreadable)?;
-    Ok(Script::new(&path.file_name().unwrap_or_default().to_string_lossy(), &text))
+    Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), text))
 }
 
 fn adapter(compute: Compute) -> Result<Option<Gpu>, String> {
@@ -95,9 +108,9 @@ fn write(stream: Stream, text: &str) {
 }
 
 fn run(options: &RunOptions) -> Result<u8, String> {
-    let (settings, script) = (options.settings()?, read_script(&options.script)?);
+    let (settings, (name, text)) = (options.settings()?, read_script(&options.script)?);
     let gpu = adapter(settings.compute)?;
-    match explain::print(script, &settings, gpu, explain::VALUE_BUDGET, Box::new(write)) {
+    match explain::print(Script::new(&name, &text), &settings, gpu, explain::VALUE_BUDGET, Box::new(write)) {
         Printed::Finished(outcome) => {
             outcome.failure.inspect(|failure| write(Stream::Stderr, &failure.traceback));
             Ok(outcome.exit_code)
@@ -106,9 +119,36 @@ fn run(options: &RunOptions) -> Result<u8, String> {
     }
 }
 
+fn explain(options: &RunOptions, json: bool) -> Result<u8, String> {
+    let (settings, (name, text)) = (options.settings()?, read_script(&options.script)?);
+    let diagnosis = explain::diagnose(&name, &text, &settings, adapter(settings.compute)?, None);
+    if json {
+        write(Stream::Stdout, &report::json(&diagnosis));
+        write(Stream::Stderr, &report::notes(&diagnosis.notes));
+    } else {
+        write(Stream::Stdout, &report::diagnosis(&options.script.display().to_string(), &diagnosis));
+    }
+    Ok(match diagnosis.findings[..] {
+        [] if diagnosis.inconclusive => TROUBLE,
+        [] => 0,
+        _ => 1,
+    })
+}
+
+fn fit(options: &RunOptions) -> Result<u8, String> {
+    let (settings, (name, text)) = (options.settings()?, read_script(&options.script)?);
+    let fit = explain::largest_batch(&name, &text, &settings);
+    write(Stream::Stdout, &report::fit(&fit));
+    Ok(fit.fits.map_or(TROUBLE, |fits| u8::from(!fits)))
+}
+
 fn main() -> ExitCode {
-    let Command::Run(options) = Command::parse();
-    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(&options));
+    let command = Command::parse();
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || match command {
+        Command::Run(options) => run(&options),
+        Command::Explain { options, json } => explain(&options, json),
+        Command::Fit(options) => fit(&options),
+    });
     let result = worker.expect("a thread starts").join().unwrap_or(Ok(TROUBLE));
     ExitCode::from(result.unwrap_or_else(|message| {
         write(Stream::Stderr, &format!("memgrad: {message}\n"));

@@ -1,0 +1,125 @@
+//! Diagnoses and fits, as text and as JSON.
+
+use memgrad::explain::{composition, count, size};
+use memgrad::trace::{Change, Diagnosis, Finding, FindingKind, Fit, Fix, Remedy};
+use serde::Serialize;
+
+const WIDTH: usize = 100;
+const MOST_MODULES: usize = 12;
+
+#[derive(Serialize)]
+struct JsonFinding<'a> {
+    kind: FindingKind,
+    line: u32,
+    holder: &'a str,
+    bytes: u64,
+    message: &'a str,
+    fixed_source: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    findings: Vec<JsonFinding<'a>>,
+}
+
+pub fn json(diagnosis: &Diagnosis) -> String {
+    let findings = diagnosis.findings.iter().map(|Finding { kind, line, holder, bytes, message, remedy, .. }| {
+        let fixed_source = if let Remedy::Proven(fix) = remedy { Some(fix.source.as_str()) } else { None };
+        JsonFinding { kind: *kind, line: *line, holder, bytes: *bytes, message, fixed_source }
+    });
+    serde_json::to_string(&Json { findings: findings.collect() }).expect("plain data serializes") + "\n"
+}
+
+/// Wraps text, with a label before its first line and as much space before the others.
+fn paragraph(label: &str, text: &str) -> String {
+    let mut lines = vec![label.to_owned()];
+    for word in text.split(' ') {
+        let line = lines.last_mut().expect("there is a first line");
+        if line.len() > label.len() && line.len() + word.len() > WIDTH {
+            lines.push(format!("{}{word} ", " ".repeat(label.len())));
+        } else {
+            *line += &format!("{word} ");
+        }
+    }
+    lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+fn fix(fix: &Fix) -> String {
+    let mut text = paragraph("  Fix:  ", &format!("{}. A rerun shows that it works.", fix.title));
+    for line in &fix.diff {
+        text += &format!("        {} {:>3} | {}\n", if line.added { '+' } else { '-' }, line.line, line.text);
+    }
+    let (before, after) = (fix.before, fix.after);
+    let mut figures = vec![
+        format!("Peak {} -> {}", size(before.peak_bytes), size(after.peak_bytes)),
+        format!("after the last step {} -> {}", size(before.device_bytes), size(after.device_bytes)),
+    ];
+    figures.retain(|_| before.peak_bytes > 0);
+    if before.host_bytes != after.host_bytes {
+        figures.push(format!("CPU tensors {} -> {}", size(before.host_bytes), size(after.host_bytes)));
+    }
+    if before.nodes != after.nodes {
+        figures.push(format!("graph nodes {} -> {}", count(before.nodes), count(after.nodes)));
+    }
+    let change = |change| match change {
+        Change::Same => "the same",
+        Change::Different => "different",
+        Change::NotChecked => "not compared",
+    };
+    let mut summary = format!(
+        "{}. Printed values: {}. Gradients: {}.",
+        figures.join("; "),
+        change(fix.output),
+        change(fix.gradients)
+    );
+    summary
+        .extend(fix.stopped_after.map(|steps| format!(" The rerun was stopped after {} steps.", count(steps.into()))));
+    text + &paragraph("        ", summary.trim_start_matches(". "))
+}
+
+fn finding(name: &str, finding: &Finding) -> String {
+    let kind = serde_json::to_value(finding.kind).expect("a kind serializes");
+    let mut text = format!("{name}:{}: {}\n", finding.line, kind.as_str().unwrap_or_default());
+    text += &paragraph("  ", &finding.message);
+    text += &paragraph("  Why:  ", &finding.why);
+    text.extend(finding.path.iter().map(|path| format!("  Path: {path}\n")));
+    match &finding.remedy {
+        Remedy::Proven(proven) => text + &fix(proven),
+        Remedy::Unproven(advice) => {
+            text + &paragraph("  Try:  ", &format!("{advice} (Unproven: no rerun has shown that this works.)"))
+        }
+        Remedy::Searching => text,
+    }
+}
+
+pub fn notes(notes: &[String]) -> String {
+    notes.iter().map(|note| paragraph("Note: ", note)).collect()
+}
+
+pub fn diagnosis(name: &str, diagnosis: &Diagnosis) -> String {
+    let findings = diagnosis.findings.iter().map(|found| finding(name, found));
+    let clear = diagnosis.all_clear.iter().map(|text| paragraph("", text));
+    let parts: Vec<String> =
+        findings.chain(clear).chain([notes(&diagnosis.notes)]).filter(|part| !part.is_empty()).collect();
+    parts.join("\n")
+}
+
+pub fn fit(fit: &Fit) -> String {
+    let total = fit.bands.total();
+    let row = |name: &str, bytes: u64| format!("  {:>10} {:>4}%  {name}\n", size(bytes), bytes * 100 / total.max(1));
+    let mut parts = vec![paragraph("", &fit.message)];
+    if total > 0 {
+        let rows = composition(&fit.bands).into_iter().map(|(name, bytes)| row(name, bytes));
+        parts.push(["By category:\n".to_owned()].into_iter().chain(rows).collect());
+        let (shown, rest) = fit.modules.split_at(fit.modules.len().min(MOST_MODULES));
+        let rows = shown.iter().map(|module| match module.path.as_str() {
+            "" => row("in no module", module.bands.total()),
+            path => row(&format!("{path} ({})", module.class), module.bands.total()),
+        });
+        let others = (!rest.is_empty())
+            .then(|| row(&format!("{} more", rest.len()), rest.iter().map(|it| it.bands.total()).sum()));
+        parts.push(["By module:\n".to_owned()].into_iter().chain(rows).chain(others).collect());
+    }
+    parts.extend(Some(notes(&fit.notes)).filter(|notes| !notes.is_empty()));
+    parts.join("\n")
+}

@@ -1,0 +1,79 @@
+//! What to say when nothing is wrong, and what limits any verdict.
+
+use super::words::{count, list, size};
+use crate::explain::record::{Record, allocated};
+use crate::trace::{Band, Failure};
+
+/// Whether the script stopped at something that memgrad lacks, and so may be fine under PyTorch.
+pub fn is_beyond_us(failure: &Failure) -> bool {
+    failure.message.contains("memgrad") || failure.kind == "ModuleNotFoundError"
+}
+
+pub fn notes(record: &Record) -> Vec<String> {
+    let facts = &record.facts;
+    let mut notes = Vec::new();
+    if let Some(line) = facts.provisional {
+        notes.push(format!("Line {line} needs a value that was not computed, so this is no final verdict."));
+    }
+    if let Some(failure) = record.failure().filter(|failure| is_beyond_us(failure)) {
+        let place = failure.line.map_or(String::new(), |line| format!(" on line {line}"));
+        notes.push(format!("The run stopped{place}, so the rest was not judged: {}", failure.message));
+    }
+    if !facts.estimated.is_empty() {
+        notes
+            .push(format!("Peaks are an estimate: the scratch memory of {} can't be derived.", list(&facts.estimated)));
+    }
+    if !facts.stand_ins.is_empty() {
+        notes
+            .push(format!("Stand-ins took the place of {}, so figures may differ from yours.", list(&facts.stand_ins)));
+    }
+    notes
+}
+
+/// `harmless` tells of growth that is no fault.
+pub fn all_clear(record: &Record, harmless: &[String]) -> String {
+    let (steps, facts) = (record.steps.len() as u64, &record.facts);
+    let peak =
+        format!("{}{}", if facts.estimated.is_empty() { "" } else { "an estimated " }, size(record.peak().total()));
+    let opening = match steps {
+        _ if !facts.stand_ins.is_empty() => {
+            "A leak was not reproduced with stand-ins, though the real code may have one".to_owned()
+        }
+        0 => "Nothing was found, though no training or validation loop ran to show growth".to_owned(),
+        1 | 2 => "Nothing was found, though it takes three steps to show growth".to_owned(),
+        _ => format!("No leak in {} steps", count(steps)),
+    };
+    let mut sentences = vec![if facts.used_cuda {
+        format!("{opening}. GPU memory peaks at {peak}.")
+    } else {
+        format!(
+            "{opening}. The script never uses CUDA: move the model and its data with `.to(\"cuda\")` to see GPU memory."
+        )
+    }];
+    sentences.extend(harmless.iter().take(3).cloned());
+
+    let Some(last) = record.steps.last() else { return sentences.join(" ") };
+    let (bands, peak) = (allocated(&last.memory), record.peak());
+    let late = [
+        (Band::Gradients, "gradients"),
+        (Band::OptimizerState, "optimizer state"),
+        (Band::Workspace, "cuBLAS workspaces"),
+    ];
+    let late = late.iter().filter(|(band, _)| bands[*band] > 0 && bands[*band] * 20 > peak.total());
+    let late: Vec<String> = late.map(|(band, name)| format!("{name} ({})", size(bands[*band]))).collect();
+    if !late.is_empty() {
+        sentences.push(format!("The early rise is {}, which PyTorch makes on first use.", list(&late)));
+    }
+    let reserved = |step: &crate::trace::Step| step.memory.devices.iter().map(|device| device.reserved).sum::<u64>();
+    let most = record.steps.iter().map(reserved).max().unwrap_or(0);
+    if record.steps.get(1).is_some_and(|second| most * 4 > reserved(second) * 5) {
+        sentences.push(format!(
+            "Reserved memory, which `nvidia-smi` shows, climbs to {}: PyTorch caches freed blocks, and a larger tensor needs a \
+             new one. It gives them back before it runs out.",
+            size(most)
+        ));
+    } else if most > bands.total() * 2 {
+        sentences.push(format!("`nvidia-smi` shows more, because PyTorch keeps {} reserved for reuse.", size(most)));
+    }
+    sentences.join(" ")
+}

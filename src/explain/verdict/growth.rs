@@ -1,0 +1,255 @@
+//! Finds the holders that gain memory from step to step and let none of it go.
+
+use super::blame::{self, Blame};
+use super::series::Series;
+use super::{Case, Cause, Evidence, Pile, Piled, Verdict, words};
+use crate::trace::{Cost, Finding, FindingKind, Holder, HolderKind, Inspection, Moment, Path, Remedy};
+
+/// A node's share of host memory in PyTorch, roughly: a graph of 7 was measured at 5.8 KB.
+pub const NODE_BYTES: u64 = 800;
+
+/// Results that the script goes on to use are no leak below this many bytes a step.
+const SMALL_RESULT: u64 = 64 << 10;
+
+pub struct Leak<'a> {
+    pub blame: Blame,
+    pub what: Piled,
+    pub series: &'a Series,
+    /// What it gained between the first sample and the last.
+    pub gain: Cost,
+    /// What it has at the last.
+    pub size: Cost,
+    pub path: &'a Path,
+    holder: &'a Holder,
+    shared_with: Vec<String>,
+    partners: Vec<usize>,
+}
+
+impl<'a> Leak<'a> {
+    pub fn per_step(&self, amount: u64) -> u64 {
+        amount.div_ceil(self.series.steps)
+    }
+
+    pub fn on_device(&self) -> bool {
+        self.what != Piled::Nodes && self.gain.device_bytes > 0
+    }
+
+    fn absorb(&mut self, other: &Leak<'a>) {
+        let scaled = |amount: u64| amount * self.series.steps / other.series.steps;
+        self.gain = sum(self.gain, each(other.gain, other.gain, |amount, _| scaled(amount)));
+        self.size = sum(self.size, other.size);
+        if self.what == Piled::Nodes || other.gain.device_bytes * 2 > self.gain.device_bytes {
+            (self.what, self.path) = (other.what, other.path);
+        }
+    }
+}
+
+fn each(a: Cost, b: Cost, combine: impl Fn(u64, u64) -> u64) -> Cost {
+    Cost {
+        device_bytes: combine(a.device_bytes, b.device_bytes),
+        host_bytes: combine(a.host_bytes, b.host_bytes),
+        nodes: combine(a.nodes, b.nodes),
+    }
+}
+
+fn sum(a: Cost, b: Cost) -> Cost {
+    each(a, b, |a, b| a + b)
+}
+
+fn total(paths: &[&Path]) -> Cost {
+    paths.iter().fold(Cost::default(), |all, path| sum(all, path.cost))
+}
+
+fn same_holder<'a>(holder: &Holder, seen: &'a Inspection) -> Option<&'a Holder> {
+    seen.holders.iter().find(|other| other.kind == holder.kind && other.label == holder.label)
+}
+
+/// Whether a path has gained since the middle sample, still has its oldest part, and has not stopped gaining.
+fn is_piling(path: &Path, earlier: Option<&Holder>, series: &Series) -> bool {
+    let [_, middle, last] = series.samples;
+    let is_twin = |other: &&Path| {
+        other.line == path.line
+            && other.storages.is_empty() == path.storages.is_empty()
+            && blame::names(other) == blame::names(path)
+    };
+    let oldest = earlier.iter().flat_map(|holder| &holder.paths).filter(is_twin).map(|twin| twin.first_step).min();
+    let gap = (path.last_step - path.first_step).div_ceil(path.steps.max(2) - 1).max(series.spacing);
+    path.steps >= 2
+        && path.first_step <= oldest.unwrap_or(middle)
+        && path.last_step + series.spacing > middle
+        && last.saturating_sub(path.last_step) < 2 * gap
+}
+
+impl Evidence<'_> {
+    fn leaks_of<'a>(&'a self, holder: &'a Holder, series: &'a Series, seen: [&'a Inspection; 3]) -> Vec<Leak<'a>> {
+        let [first, middle] = [seen[0], seen[1]].map(|seen| same_holder(holder, seen));
+        let [start, halfway] = [first, middle].map(|holder| holder.map_or(Cost::default(), |holder| holder.cost));
+        let rises =
+            each(each(halfway, start, u64::saturating_sub), each(holder.cost, halfway, u64::saturating_sub), u64::min);
+        if rises == Cost::default() || holder.kind == HolderKind::Library {
+            return Vec::new();
+        }
+        let gain = each(holder.cost, start, u64::saturating_sub);
+        let blamed = |path: &Path| self.blame(holder, path, seen[2], series.loop_line);
+        let mut piling: Vec<&Path> = holder.paths.iter().filter(|path| is_piling(path, middle, series)).collect();
+        if piling.is_empty() {
+            // One tensor that `torch.cat` makes anew, and longer, in each step.
+            let lengthens = |path: &&Path| {
+                let store = blamed(path).stores.first().map(|&index| &self.outline.stores[index]);
+                let is_carried =
+                    store.is_some_and(|it| self.outline.is_carried(it) && self.outline.covers(it.at, path.line));
+                is_carried
+                    && !blame::through_graph(path)
+                    && path.visible_bytes * 2 > gain.device_bytes + gain.host_bytes
+            };
+            piling.extend(holder.paths.iter().find(lengthens));
+        }
+
+        let is_cycle = matches!(holder.kind, HolderKind::Cycle | HolderKind::GraphCycle);
+        let mut groups: Vec<(Blame, Vec<&Path>)> = Vec::new();
+        for &path in &piling {
+            let blame = blamed(path);
+            // The paths into a cycle start at arbitrary points, so those that name no store join the first that does.
+            let joins = |other: &Blame| other.identity == blame.identity || is_cycle;
+            match groups.iter_mut().find(|(other, _)| joins(other)) {
+                Some((other, paths)) => {
+                    paths.push(path);
+                    if other.stores.is_empty() && !blame.stores.is_empty() {
+                        *other = blame;
+                    }
+                }
+                None => groups.push((blame, vec![path])),
+            }
+        }
+        let (whole, count) = (total(&piling), groups.len() as u64);
+        let leaks = groups.into_iter().map(|(blame, paths)| {
+            // Paths are listed only as far as a limit, so the holder's own gain is shared out among them.
+            let share =
+                each(total(&paths), whole, |part, whole| (part << 16).checked_div(whole).unwrap_or((1 << 16) / count));
+            let gain = each(gain, share, |gain, share| (gain * share) >> 16);
+            let what = match blame::piled(holder, &paths) {
+                Piled::Tensors
+                    if total(&paths).device_bytes <= 512 * paths.iter().map(|path| path.count).sum::<u64>()
+                        && total(&paths).host_bytes <= 512 * paths.iter().map(|path| path.count).sum::<u64>()
+                        && gain.nodes >= series.members =>
+                {
+                    Piled::Nodes
+                }
+                what => what,
+            };
+            let (size, path) = (total(&paths), paths[0]);
+            Leak { blame, what, series, gain, size, path, holder, shared_with: Vec::new(), partners: Vec::new() }
+        });
+        leaks.collect()
+    }
+
+    fn leaks_in<'a>(&'a self, series: &'a Series) -> Vec<Leak<'a>> {
+        let [Some(first), Some(middle), Some(last)] = series.samples.map(|step| self.at(Moment::Step(step))) else {
+            return Vec::new();
+        };
+        let all = last.holders.iter().flat_map(|holder| self.leaks_of(holder, series, [first, middle, last]));
+        let (joint, mut leaks): (Vec<_>, Vec<_>) = all.partition(|leak| leak.holder.kind == HolderKind::Joint);
+        for shared in joint {
+            let is_part = |leak: &Leak| {
+                leak.blame.identity == shared.blame.identity
+                    || (leak.holder.kind == HolderKind::Variable
+                        && leak.holder.names.iter().any(|name| shared.holder.names.contains(name))
+                        && leak.what != Piled::Tensors)
+            };
+            let parts: Vec<usize> = (0..leaks.len()).filter(|&index| is_part(&leaks[index])).collect();
+            let identities: Vec<String> = parts.iter().map(|&index| leaks[index].blame.identity.clone()).collect();
+            let stores: Vec<usize> = parts.iter().filter_map(|&it| leaks[it].blame.stores.first().copied()).collect();
+            for &index in &parts {
+                let leak = &mut leaks[index];
+                if shared.on_device() && shared.gain.device_bytes * 4 > leak.gain.device_bytes {
+                    leak.shared_with.clone_from(&identities);
+                    leak.partners.clone_from(&stores);
+                }
+                leak.absorb(&shared);
+            }
+            if parts.is_empty() {
+                leaks.push(shared);
+            }
+        }
+        leaks
+    }
+
+    /// Why growth is no fault, if it is none.
+    fn excuse(&self, leak: &Leak) -> Option<String> {
+        let store = leak.blame.stores.first().map(|&index| &self.outline.stores[index]);
+        let (device, host) = (leak.per_step(leak.gain.device_bytes), leak.per_step(leak.gain.host_bytes));
+        let is_used = store.is_none_or(|it| self.outline.is_carried(it) || !self.outline.uses(it).is_empty());
+        let peak = self.record.own_peak();
+        let is_scalars = leak.path.cost.device_bytes + leak.path.cost.host_bytes <= 512 * leak.path.count;
+        let is_small = device < SMALL_RESULT.max(peak / 500) && leak.size.device_bytes * 10 < peak.max(10 << 20);
+        let holder = &leak.blame.holder;
+        match leak.what {
+            _ if store.is_some_and(|store| self.outline.is_bounded(store)) => {
+                Some(format!("`{holder}` is still filling up, and will stop at its `maxlen`."))
+            }
+            Piled::Tensors if device > 0 && (is_scalars || (is_used && is_small)) => {
+                Some(format!("`{holder}` collects only {} a step on the GPU, with no graph.", words::size(device)))
+            }
+            Piled::Tensors | Piled::Views if device == 0 && (is_used || host < SMALL_RESULT) => {
+                let is_waste = leak.what == Piled::Views && host >= SMALL_RESULT;
+                (!is_waste)
+                    .then(|| format!("`{holder}` collects {} of CPU tensors a step, with no graph.", words::size(host)))
+            }
+            _ => None,
+        }
+    }
+
+    fn case(&self, leak: &Leak, all: &[Leak]) -> Case {
+        let (kind, bytes) = if leak.on_device() {
+            (FindingKind::DeviceGrowth, leak.gain.device_bytes)
+        } else {
+            (FindingKind::HostGrowth, leak.gain.host_bytes + leak.gain.nodes * NODE_BYTES)
+        };
+        let place = |leak: &Leak| leak.blame.stores.first().map(|&index| self.outline.stores[index].at);
+        let is_state = |leak: &Leak| {
+            leak.blame.stores.first().is_some_and(|&it| self.outline.is_carried(&self.outline.stores[it]))
+        };
+        // State that neighbouring statements carry, such as a mean and a variance, is best fixed together.
+        let neighbours = all.iter().filter(|other| {
+            let adjacent = place(leak).zip(place(other)).is_some_and(|(at, other)| at.abs_diff(other) <= 1);
+            adjacent && is_state(leak) && is_state(other)
+        });
+        let mut partners = leak.partners.clone();
+        partners.extend(neighbours.filter_map(|other| other.blame.stores.first()));
+        partners.retain(|store| leak.blame.stores.first() != Some(store));
+        partners.sort_unstable();
+        partners.dedup();
+        let pile = Pile {
+            stores: leak.blame.stores.clone(),
+            partners,
+            shared_with: leak.shared_with.clone(),
+            what: leak.what,
+            loop_line: leak.series.loop_line,
+            trains: leak.series.trains,
+        };
+        let finding = Finding {
+            kind,
+            line: leak.blame.line,
+            holder: leak.blame.holder.clone(),
+            bytes: leak.per_step(bytes),
+            message: self.growth_message(leak),
+            why: self.reason(&pile, leak.blame.line, &leak.blame.holder),
+            path: Some(leak.path.text.clone()),
+            moment: Moment::Step(leak.series.samples[2]),
+            remedy: Remedy::Unproven(words::advice(leak.what).to_owned()),
+        };
+        Case { finding, cause: Cause::Pile(pile), identity: leak.blame.identity.clone(), needs_proof: false }
+    }
+}
+
+pub fn find(evidence: &Evidence, series: &[Series]) -> Verdict {
+    let mut leaks: Vec<Leak> = series.iter().flat_map(|series| evidence.leaks_in(series)).collect();
+    // One leak shows in every loop that runs beside it. The closest view is the one to report.
+    leaks.sort_by_key(|leak| (!leak.on_device(), leak.series.across_epochs, std::cmp::Reverse(leak.series.steps)));
+    let mut seen = std::collections::HashSet::new();
+    leaks.retain(|leak| seen.insert(leak.blame.identity.clone()));
+    let mut verdict = Verdict::default();
+    leaks.retain(|leak| evidence.excuse(leak).map(|excuse| verdict.harmless.push(excuse)).is_none());
+    verdict.cases = leaks.iter().map(|leak| evidence.case(leak, &leaks)).collect();
+    verdict
+}
