@@ -91,14 +91,14 @@ test("two tabs that edit one draft each keep their own text", async (t) => {
 });
 
 const BAD_STORAGE = {
-  blocked() {
+  blocked: () => {
     Object.defineProperty(window, "localStorage", {
       get() {
         throw new DOMException("Access is denied", "SecurityError");
       },
     });
   },
-  full() {
+  full: () => {
     for (let size = 2 ** 22, key = 0; size >= 1; key++) {
       try {
         localStorage.setItem(`filler${key}`, "x".repeat(size));
