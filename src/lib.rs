@@ -6,6 +6,7 @@ pub mod autograd;
 pub mod compute;
 #[cfg(feature = "engine")]
 pub mod explain;
+pub mod lesson;
 pub mod link;
 #[cfg(feature = "engine")]
 pub mod memory;

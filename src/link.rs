@@ -14,7 +14,7 @@ use miniz_oxide::deflate::compress_to_vec_zlib;
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
 use serde::{Deserialize, Serialize};
 
-use crate::trace::Settings;
+use crate::trace::{Moment, Settings};
 
 /// The most that a link may hold, once decompressed.
 pub const MAX_BYTES: usize = 2 << 20;
@@ -33,6 +33,56 @@ pub struct Document {
     pub source: String,
     #[serde(default)]
     pub settings: Settings,
+    /// Two scripts to switch between. `source` is the one on show, or an edit of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub versions: Option<Versions>,
+    #[serde(default, skip_serializing_if = "Selection::is_empty")]
+    pub selection: Selection,
+    /// The verdict and the fix are hidden until the reader has answered.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exercise: bool,
+    /// The Markdown of a lesson about the script.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lesson: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Versions {
+    pub before: String,
+    pub after: String,
+}
+
+impl Versions {
+    pub fn contains(&self, source: &str) -> bool {
+        self.before == source || self.after == source
+    }
+}
+
+/// What the user has chosen to look at. What is left out follows the verdict.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Selection {
+    pub moment: Option<Moment>,
+    /// A [`Holder::label`](crate::trace::Holder::label).
+    pub holder: Option<String>,
+    /// Narrows the choice to what this line made.
+    pub line: Option<u32>,
+    pub view: Option<View>,
+}
+
+impl Selection {
+    fn is_empty(&self) -> bool {
+        *self == Selection::default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum View {
+    Holders,
+    Graph,
+    Allocator,
+    Fit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +166,7 @@ mod tests {
                 args: vec!["--epochs".into(), "3".into()],
                 busy_mib: vec![9000, 0],
             },
+            ..Document::default()
         }
     }
 
@@ -123,6 +174,23 @@ mod tests {
     fn format_1_opens() {
         assert_eq!(decode(FORMAT_1), Ok(document()));
         assert_eq!(decode(&format!("{FORMAT_1}).")), Ok(document()));
+    }
+
+    #[test]
+    fn format_1_opens_with_its_optional_fields() {
+        let link = "v1.eNo1jUEOwjAMBL-ClmtviEt_k4YtjZTGle0CUtW_4yBxW3lnxwdMds3EiIQBL6oVaYbxwMRZ9F-k2amRJ5wDjJXZg-vY\
+            Kiub92TODeM9gEXq44e7eKoxr6WF6RYPCt9xf2ralq7ih5qLRem6M0CadS-ul4zzCwZTM1c";
+        let (holder, view) = (Some("total".into()), Some(View::Graph));
+        let expected = Document {
+            source: "a".into(),
+            settings: Settings::default(),
+            versions: Some(Versions { before: "a".into(), after: "b".into() }),
+            selection: Selection { moment: Some(Moment::Step(5)), holder, line: Some(3), view },
+            exercise: true,
+            lesson: Some("# c".into()),
+        };
+        assert_eq!(decode(link).as_ref(), Ok(&expected));
+        assert_eq!(decode(&encode(&expected).unwrap()), Ok(expected));
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod pass;
 mod play;
 mod print;
 mod record;
+mod snapshot;
 mod steps;
 mod syntax;
 mod toggles;
@@ -21,6 +22,7 @@ pub use pass::{Arithmetic, Run};
 pub use play::play;
 pub use print::{Printed, print};
 pub use verdict::{composition, count, size};
+pub use snapshot::snapshot;
 
 /// The real memory that tensor values may take. A browser gives the whole worker 2 GiB.
 pub const VALUE_BUDGET: u64 = if cfg!(target_arch = "wasm32") { 1 << 30 } else { 4 << 30 };

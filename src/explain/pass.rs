@@ -12,6 +12,7 @@ use super::record::Facts;
 use super::steps::{self, Knowledge, Tracker};
 use super::toggles::{self, Watcher};
 use crate::compute::{Computer, Gpu};
+use crate::memory::{Historian, Recorder};
 use crate::python::{self, Observer, Script, frames, torch};
 use crate::tensor::ledger::Ledger;
 use crate::tensor::session::{self, Halt, Landmarks, Options, ReadPlan};
@@ -48,6 +49,9 @@ pub struct Run<'a> {
     pub audit: Ledger,
     /// Of the last pass.
     pub facts: Facts,
+    /// Whether a pass that is not provisional leaves a memory snapshot in `exported`.
+    pub(super) exports: bool,
+    pub(super) exported: Option<Vec<u8>>,
 }
 
 pub struct Finished {
@@ -59,6 +63,7 @@ pub struct Finished {
 struct Watch<'a> {
     script: &'a Script,
     markers: Rc<Markers>,
+    export: Option<&'a mut Option<Vec<u8>>>,
     at_end: Option<(Snapshot, Knowledge)>,
 }
 
@@ -77,6 +82,11 @@ impl Observer for Watch<'_> {
 
     fn ended(&mut self, _: &VirtualMachine) {
         self.markers.inspector.iter().for_each(|inspector| inspector.ended(&self.markers.session));
+        if let Some(export) = &mut self.export {
+            let session = &self.markers.session;
+            let pickle = || session.dumped.take().unwrap_or_else(|| session.memory_snapshot(Historian::Export));
+            **export = session.provisional().is_none().then(pickle);
+        }
         self.at_end = Some((self.markers.session.snapshot(true), self.markers.steps.borrow_mut().finish()));
         // Its weak references are Python objects, which must go before their interpreter.
         self.markers.toggles.replace(Watcher::new(self.script.clone(), Vec::new()));
@@ -96,6 +106,8 @@ impl<'a> Run<'a> {
             inspector: None,
             audit: Ledger::default(),
             facts: Facts::default(),
+            exports: false,
+            exported: None,
         }
     }
 
@@ -144,6 +156,9 @@ impl<'a> Run<'a> {
                 .map(|inspector| Box::new(move |pause, session: &_| inspector.paused(pause, session)) as _),
         });
         session.ledger.replace(self.audit.clone());
+        for index in (0..session.gpu_count() as u8).filter(|_| self.exports) {
+            session.card(index).allocator.recorders[Historian::Export as usize] = Some(Recorder::new(frames::stack));
+        }
         let markers = Rc::new(Markers {
             session: session.clone(),
             emit: emit.clone(),
@@ -157,7 +172,8 @@ impl<'a> Run<'a> {
                 (console.emit)(Event::Output(stream, torch::mask_unknown(&text).into()));
             }
         };
-        let mut watch = Watch { script: &self.script, markers, at_end: None };
+        let mut watch =
+            Watch { script: &self.script, markers, export: self.exports.then_some(&mut self.exported), at_end: None };
         let ending = python::run(&self.script, &self.settings.args, Box::new(output), &mut watch);
         let (memory, knowledge) = watch.at_end.unwrap_or_else(|| (session.snapshot(true), Knowledge::default()));
         self.knowledge = knowledge;

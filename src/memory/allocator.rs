@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use super::{Config, MIB, Stats};
+use super::{Config, MIB, Recorder, Stats};
 
-const MIN_BLOCK: u64 = 512;
+pub(super) const MIN_BLOCK: u64 = 512;
 /// Where the model's driver starts. Each segment lies below the last, as they mostly do on real GPUs.
 const TOP_ADDRESS: u64 = 0x7f00_0000_0000;
 
@@ -64,6 +64,8 @@ pub struct Allocator {
     pub next_addresses: VecDeque<u64>,
     /// Actions with their address and size, while this is `Some`.
     pub history: Option<Vec<(Action, u64, u64)>>,
+    /// The histories for snapshots, one for each [`Historian`](super::Historian).
+    pub recorders: [Option<Recorder>; 2],
     pub(super) blocks: BTreeMap<u64, Block>,
     /// Each pool's free blocks as (size, address): the first that fits is the best fit.
     pub(super) free: [BTreeSet<(u64, u64)>; 2],
@@ -85,6 +87,7 @@ impl Allocator {
             limit,
             next_addresses: VecDeque::new(),
             history: None,
+            recorders: [None, None],
             blocks: BTreeMap::new(),
             free: Default::default(),
             unmapped: Default::default(),
@@ -314,6 +317,7 @@ impl Allocator {
     }
 
     pub(super) fn note(&mut self, action: Action, address: u64, size: u64) {
+        self.recorders.iter_mut().flatten().for_each(|recorder| recorder.note(action, address, size));
         if let Some(history) = &mut self.history {
             history.push((action, address, size));
         }

@@ -1,5 +1,6 @@
 //! One GPU: its allocator, what its blocks are for, and the libraries' workspaces.
 
+use super::allocator::MIN_BLOCK;
 use super::{Allocator, Block, MIB, Refusal};
 use crate::trace::{Band, Bands, DeviceMemory, GpuProfile, format_size};
 
@@ -80,7 +81,10 @@ impl Card {
     }
 
     pub fn allocate(&mut self, bytes: u64, band: Band) -> Result<Block, Refusal> {
-        let block = self.allocator.allocate(bytes)?;
+        let block = self.allocator.allocate(bytes).inspect_err(|_| {
+            let (free, size) = (self.free_bytes(), bytes.next_multiple_of(MIN_BLOCK));
+            self.allocator.recorders.iter_mut().flatten().for_each(|recorder| recorder.add("oom", free, size));
+        })?;
         self.bands[band] += block.size;
         for peak in [&mut self.step_peak, &mut self.run_peak] {
             if self.allocator.allocated() > peak.total() {

@@ -4,13 +4,17 @@ mod allocator;
 mod card;
 mod config;
 mod expandable;
+mod recorder;
 mod reduction;
+mod snapshot;
 mod stats;
 
 pub use allocator::{Action, Allocator, Block, BlockState, Pool, Refusal, Segment};
 pub use card::{Card, Library, WorkspaceSizes};
 pub use config::Config;
+pub use recorder::{Context, Frame, MAX_ENTRIES, Recorder};
 pub use reduction::Reduction;
+pub use snapshot::{Historian, take_snapshot};
 pub use stats::{Stat, Stats};
 
 const MIB: u64 = 1 << 20;

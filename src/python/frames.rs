@@ -5,6 +5,11 @@ use std::cell::Cell;
 use rustpython_vm::builtins::{PyCode, PyStrInterned};
 use rustpython_vm::frame::{InterpreterFrame, current_thread_iframe};
 
+use crate::memory::Frame;
+
+/// A recorded stack keeps this many of its innermost frames.
+const MAX_STACK: usize = 16;
+
 thread_local! {
     static SCRIPT_NAME: Cell<Option<&'static PyStrInterned>> = const { Cell::new(None) };
 }
@@ -40,6 +45,22 @@ pub fn current_line() -> u32 {
         code.locations.get(instruction).filter(|_| is_script(code)).map(|(start, _)| start.line.get() as u32)
     })
     .unwrap_or(0)
+}
+
+/// The running frames of the user's code, innermost first.
+pub fn stack() -> Vec<Frame> {
+    let mut stack = Vec::new();
+    find(|frame| {
+        let code = frame.code();
+        let place = code.locations.get((frame.get_lasti() as usize).saturating_sub(1)).filter(|_| is_script(code));
+        stack.extend(place.map(|(start, _)| Frame {
+            filename: code.source_path().to_string(),
+            line: start.line.get() as u32,
+            name: code.obj_name.to_string(),
+        }));
+        (stack.len() == MAX_STACK).then_some(())
+    });
+    stack
 }
 
 /// Whether any running frame's code passes the test.

@@ -11,7 +11,7 @@ use std::rc::{Rc, Weak};
 use super::ledger::Ledger;
 use super::{Device, Error, ErrorKind, Generator, Result, Storage, Tensor, ensure};
 use crate::compute::Computer;
-use crate::memory::{Card, Config, Library, Refusal, WorkspaceSizes};
+use crate::memory::{Card, Config, Historian, Library, Refusal, WorkspaceSizes, take_snapshot};
 use crate::trace::{Event, OutOfMemory, Settings, Snapshot, StandIn};
 
 pub const MAX_GPUS: usize = 8;
@@ -134,6 +134,8 @@ pub struct Session {
     pub(super) next_plan: RefCell<ReadPlan>,
     /// The identity of the `nn.Module` whose forward is running, or 0.
     pub module: Cell<usize>,
+    /// The last memory snapshot that the script wrote to a file.
+    pub dumped: RefCell<Option<Vec<u8>>>,
     landmarks: Cell<Landmarks>,
     bytes_by_line: RefCell<BTreeMap<u32, u64>>,
     steps: Cell<u32>,
@@ -175,6 +177,7 @@ pub fn start(options: Options) -> Rc<Session> {
         evictions: RefCell::default(),
         next_plan: RefCell::default(),
         module: Cell::new(0),
+        dumped: RefCell::default(),
         landmarks: Cell::default(),
         bytes_by_line: RefCell::default(),
         steps: Cell::new(0),
@@ -225,6 +228,11 @@ impl Session {
             nodes: self.live_nodes.get(),
             retained_graphs: self.cohort.borrow().0.get() - 1,
         }
+    }
+
+    /// The allocators' state and history, pickled as PyTorch does it.
+    pub fn memory_snapshot(&self, historian: Historian) -> Vec<u8> {
+        take_snapshot(&mut self.cards.borrow_mut(), historian)
     }
 
     /// The serial number of the next storage. Take it when an iteration begins.

@@ -1,5 +1,6 @@
 //! The `memgrad` command.
 
+mod link;
 mod report;
 
 use std::io::Write;
@@ -23,7 +24,13 @@ const STACK_BYTES: usize = 64 << 20;
 #[command(name = "memgrad", version, about)]
 enum Command {
     /// Run a PyTorch script against a model of CUDA memory, and print what it prints
-    Run(RunOptions),
+    Run {
+        #[command(flatten)]
+        options: RunOptions,
+        /// Also write a memory snapshot for PyTorch's viewer: the last that the script dumps, or else one of the whole run
+        #[arg(long, value_name = "FILE")]
+        snapshot: Option<PathBuf>,
+    },
     /// Say which variable holds a script's memory and why, with a proven fix; exit with 1 if something is wrong
     Explain {
         #[command(flatten)]
@@ -34,6 +41,8 @@ enum Command {
     },
     /// Say what a script's peak is made of, and the largest batch size that fits; exit with 1 if the script does not
     Fit(RunOptions),
+    /// Print a link that opens a script in the page
+    Link(link::LinkOptions),
 }
 
 #[derive(Args)]
@@ -107,12 +116,16 @@ fn write(stream: Stream, text: &str) {
     }
 }
 
-fn run(options: &RunOptions) -> Result<u8, String> {
+fn run(options: &RunOptions, snapshot: Option<&Path>) -> Result<u8, String> {
     let (settings, (name, text)) = (options.settings()?, read_script(&options.script)?);
     let gpu = adapter(settings.compute)?;
     match explain::print(Script::new(&name, &text), &settings, gpu, explain::VALUE_BUDGET, Box::new(write)) {
         Printed::Finished(outcome) => {
             outcome.failure.inspect(|failure| write(Stream::Stderr, &failure.traceback));
+            if let Some(path) = snapshot {
+                let pickle = explain::snapshot(Script::new(&name, &text), &settings, false)?;
+                std::fs::write(path, pickle).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+            }
             Ok(outcome.exit_code)
         }
         Printed::Inconclusive => Ok(TROUBLE),
@@ -145,7 +158,8 @@ fn fit(options: &RunOptions) -> Result<u8, String> {
 fn main() -> ExitCode {
     let command = Command::parse();
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || match command {
-        Command::Run(options) => run(&options),
+        Command::Run { options, snapshot } => run(&options, snapshot.as_deref()),
+        Command::Link(options) => options.print(),
         Command::Explain { options, json } => explain(&options, json),
         Command::Fit(options) => fit(&options),
     });

@@ -46,6 +46,6 @@ impl Example {
 
     pub fn document(&self) -> Document {
         let settings = Settings { gpu: self.gpu, compute: self.compute, ..Settings::default() };
-        Document { source: self.source.into(), settings }
+        Document { source: self.source.into(), settings, ..Document::default() }
     }
 }

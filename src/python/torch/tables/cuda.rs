@@ -1,7 +1,8 @@
 //! The modelled GPUs, for `torch.cuda`.
 
 use super::prelude::*;
-use crate::memory::Card;
+use crate::memory::{Card, Context, Historian, MAX_ENTRIES, Recorder};
+use crate::python::frames;
 use crate::tensor::{Device, session};
 
 /// The GPU that `device` names, or the current one.
@@ -24,7 +25,7 @@ fn card<R>(a: &Call, action: impl FnOnce(&mut Card) -> R) -> Result<R> {
     Ok(action(&mut session.card(index)))
 }
 
-fn each_card(action: fn(&mut Card)) {
+fn each_card(action: impl Fn(&mut Card)) {
     let session = session::current();
     (0..session.gpu_count()).for_each(|index| action(&mut session.card(index as u8)));
 }
@@ -68,7 +69,35 @@ fn stats(card: &mut Card) -> Vec<(String, i64)> {
     entries
 }
 
+/// `context` counts as [`Context`] does, and `skipped` is names of actions, parted by spaces.
+fn record_history(a: &Call) -> Result<()> {
+    let contexts = [Context::Never, Context::LiveBlocks, Context::Allocations, Context::Frees];
+    let (max_entries, context) = (a.int("max_entries")?.clamp(0, MAX_ENTRIES as i64), a.int("context")?.clamp(0, 3));
+    let (skipped, clear) = (a.text("skipped")?, a.flag("clear")?);
+    each_card(|card| {
+        let slot = &mut card.allocator.recorders[Historian::Script as usize];
+        let recorder = slot.get_or_insert_with(|| Recorder::new(frames::stack));
+        (recorder.max_entries, recorder.context) = (max_entries as usize, contexts[context as usize]);
+        recorder.skipped_actions = skipped.split(' ').map(str::to_owned).collect();
+        if clear {
+            recorder.clear();
+        }
+    });
+    Ok(())
+}
+
+fn pickled_snapshot(a: &Call) -> Result<rustpython_vm::PyObjectRef> {
+    let session = session::current();
+    let pickle = session.memory_snapshot(Historian::Script);
+    if a.flag("dumped")? {
+        session.dumped.replace(Some(pickle.clone()));
+    }
+    Ok(a.vm.ctx.new_bytes(pickle).into())
+}
+
 table! {
+    PRIVATE, "record_history(max_entries, context, skipped, clear)", |a| record_history(a)?;
+    PRIVATE, "pickled_snapshot(dumped)", |a| pickled_snapshot(a)?;
     PRIVATE, "device_count()", |_a| session::current().gpu_count();
     PRIVATE, "cuda_initialized()", |_a| session::current().cuda_initialized();
     PRIVATE, "swap_current_gpu(device=None)", |a| gpu(a).map(|index| u64::from(session::current().current_gpu.replace(index)))?;

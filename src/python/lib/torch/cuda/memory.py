@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import _torch
-from torch._support import lazy
+from torch._support import lazy, unsupported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,6 +37,70 @@ def set_per_process_memory_fraction(fraction: float, device: Any = None) -> None
     if not isinstance(fraction, float):
         raise TypeError("Invalid type for fraction argument, must be `float`")
     _torch.set_memory_fraction(fraction, device)
+
+
+def _record_memory_history(enabled: Any = "all", *args: Any, **kwargs: Any) -> None:
+    (_record_as_of_old if isinstance(enabled, bool) else _record)(enabled, *args, **kwargs)
+
+
+def _record(
+    enabled: str | None,
+    context: str | None = "all",
+    stacks: str = "all",
+    max_entries: int = 2**63 - 1,
+    device: Any = None,
+    clear_history: bool = False,
+    compile_context: bool = False,
+    global_record_annotations: bool = False,
+    skip_actions: list[str] | None = None,
+) -> None:
+    """Records on every GPU, as PyTorch does whatever `device` is. Stacks hold the script's own frames."""
+    contexts = [None, "state", "alloc", "all"]
+    for name, value, allowed in [
+        ("enabled", enabled, [None, "state", "all"]),
+        ("context", context, contexts),
+        ("stacks", stacks, ["python", "all"]),
+    ]:
+        if value not in allowed:
+            raise RuntimeError(f"expected {name} to be one of {allowed}, but got {value!r}")
+    if global_record_annotations:
+        unsupported("_record_memory_history(global_record_annotations=True)")
+    entries = {None: 0, "state": 1, "all": max(max_entries, 1)}[enabled]
+    level = contexts.index(context) if enabled else 0
+    _torch.record_history(entries, level, " ".join(skip_actions or ()), clear_history or not enabled)
+
+
+def _record_as_of_old(
+    enabled: bool,
+    record_context: bool = True,
+    trace_alloc_max_entries: int = 1,
+    trace_alloc_record_context: bool = False,
+    device: Any = None,
+    record_context_cpp: bool = False,
+    *args: Any,
+    **kwargs: Any,
+) -> None:
+    context = "all" if trace_alloc_record_context else "state" if record_context else None
+    _record("all" if enabled else None, context, "all", trace_alloc_max_entries, device, *args, **kwargs)
+
+
+def _snapshot(device: Any = None, augment_with_fx_traces: bool = False) -> Any:
+    import pickle
+
+    return pickle.loads(_torch.pickled_snapshot(False))
+
+
+def memory_snapshot() -> Any:
+    return _snapshot()["segments"]
+
+
+def _dump_snapshot(filename: Any = "dump_snapshot.pickle", augment_with_fx_traces: bool = False) -> None:
+    import sys
+
+    with open(filename, "wb") as file:
+        file.write(_torch.pickled_snapshot(True))
+    note = "is on the script's in-memory disk. To save it, use Export in the page, or memgrad run --snapshot FILE."
+    print(f"memgrad: {filename} {note}", file=sys.stderr)
 
 
 _BYTES = ["B  ", "KiB", "MiB", "GiB", "TiB", "PiB"], 1024, 768 * 1024, 6

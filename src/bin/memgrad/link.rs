@@ -1,0 +1,59 @@
+//! `memgrad link`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use memgrad::lesson::Lesson;
+use memgrad::link::{self, Document, SAFE_LENGTH, Selection, Versions};
+use memgrad::trace::{Moment, Settings, Stream};
+
+use super::{RunOptions, read_script, write};
+
+#[derive(Args)]
+pub struct LinkOptions {
+    #[command(flatten)]
+    options: RunOptions,
+    /// Where the page is served; the default is that of ./dev serve
+    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:8080/")]
+    site: String,
+    /// A second script, which the reader can switch to
+    #[arg(long, value_name = "SCRIPT")]
+    after: Option<PathBuf>,
+    /// The step to open at
+    #[arg(long, value_name = "N")]
+    step: Option<u32>,
+    /// The holder to select, as the page's Holders tab names it
+    #[arg(long, value_name = "NAME")]
+    holder: Option<String>,
+    /// Hide the verdict and the fix until the reader has answered
+    #[arg(long)]
+    exercise: bool,
+    /// The file is a lesson in Markdown, which has its own settings
+    #[arg(long, conflicts_with_all = ["after", "exercise", "gpu", "compute", "gpus", "busy", "args"])]
+    lesson: bool,
+}
+
+impl LinkOptions {
+    fn document(&self, source: String, settings: Settings) -> Result<Document, String> {
+        if self.lesson {
+            return Lesson::document(&source);
+        }
+        let after = self.after.as_deref().map(read_script).transpose()?;
+        let versions = after.map(|(_, after)| Versions { before: source.clone(), after });
+        Ok(Document { source, settings, versions, exercise: self.exercise, ..Document::default() })
+    }
+
+    pub fn print(&self) -> Result<u8, String> {
+        let mut document = self.document(read_script(&self.options.script)?.1, self.options.settings()?)?;
+        document.selection =
+            Selection { moment: self.step.map(Moment::Step), holder: self.holder.clone(), ..Selection::default() };
+        let url = format!("{}#{}", self.site, link::encode(&document).map_err(|error| error.to_string())?);
+        write(Stream::Stdout, &format!("{url}\n"));
+        if url.len() > SAFE_LENGTH {
+            let note =
+                format!("memgrad: The link has {} characters, and some chat tools cut links that long.\n", url.len());
+            write(Stream::Stderr, &note);
+        }
+        Ok(0)
+    }
+}
