@@ -1,14 +1,20 @@
 //! What the two builds of the page's worker share. `www/js/engine` is the other side.
 
+use std::cell::Cell;
+
 use js_sys::Function;
 use wasm_bindgen::prelude::*;
 
 use crate::compute::Gpu;
-use crate::explain::play;
+use crate::explain::{Examiner, play};
 use crate::trace::{Compute, Event, Settings};
 
 /// The most of one write that is sent on. The page's console keeps less than this, and from the end.
 const MAX_WRITE_BYTES: usize = 1 << 20;
+
+thread_local! {
+    static EXAMINER: Cell<Option<Examiner>> = const { Cell::new(None) };
+}
 
 #[wasm_bindgen]
 extern "C" {
@@ -21,14 +27,29 @@ pub fn log_panics() {
     std::panic::set_hook(Box::new(|panic| log_error(&panic.to_string())));
 }
 
-/// Runs a script, and calls `emit` with each event as JSON. `find_gpu` is told whether a software adapter will do.
-pub fn run(source: &str, settings: &str, emit: Function, find_gpu: fn(bool) -> Option<Gpu>) -> Result<(), JsError> {
+/// Runs a script, and calls `emit` with each event as JSON or, given a query, with its answer.
+/// `find_gpu` is told whether a software adapter will do.
+pub fn run(
+    source: &str,
+    settings: &str,
+    query: Option<&str>,
+    emit: Function,
+    find_gpu: fn(bool) -> Option<Gpu>,
+) -> Result<(), JsError> {
     let settings: Settings = serde_json::from_str(settings)?;
-    let gpu = match settings.compute {
+    let gpu = || match settings.compute {
         Compute::Auto => find_gpu(false),
         Compute::Gpu => find_gpu(true),
         Compute::Cpu | Compute::Shapes => None,
     };
+    if let Some(query) = query {
+        let kept = EXAMINER.take().filter(|examiner| examiner.is_of(source, &settings));
+        let mut examiner = kept.unwrap_or_else(|| Examiner::new(source, &settings));
+        let answer = examiner.answer(serde_json::from_str(query)?, gpu);
+        EXAMINER.set(Some(examiner));
+        emit.call1(&JsValue::NULL, &serde_json::to_string(&answer)?.into()).unwrap_throw();
+        return Ok(());
+    }
     let sink = move |mut event: Event| {
         if let Event::Output(_, text) = &mut event
             && text.len() > MAX_WRITE_BYTES
@@ -38,6 +59,6 @@ pub fn run(source: &str, settings: &str, emit: Function, find_gpu: fn(bool) -> O
         let json = serde_json::to_string(&event).expect("an event is plain data");
         emit.call1(&JsValue::NULL, &json.into()).unwrap_throw();
     };
-    play(source, &settings, gpu, Box::new(sink));
+    play(source, &settings, gpu(), Box::new(sink));
     Ok(())
 }

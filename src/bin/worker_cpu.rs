@@ -4,8 +4,8 @@ use memgrad::worker;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
-pub fn run(source: &str, settings: &str, emit: js_sys::Function) -> Result<(), JsError> {
-    worker::run(source, settings, emit, |_| None)
+pub fn run(source: &str, settings: &str, emit: js_sys::Function, query: Option<String>) -> Result<(), JsError> {
+    worker::run(source, settings, query.as_deref(), emit, |_| None)
 }
 
 fn main() {

@@ -38,8 +38,8 @@ fn find_gpu(allow_software: bool) -> Option<Gpu> {
 }
 
 #[wasm_bindgen(jspi)]
-pub fn run(source: &str, settings: &str, emit: js_sys::Function) -> Result<(), JsError> {
-    worker::run(source, settings, emit, find_gpu)
+pub fn run(source: &str, settings: &str, emit: js_sys::Function, query: Option<String>) -> Result<(), JsError> {
+    worker::run(source, settings, query.as_deref(), emit, find_gpu)
 }
 
 fn main() {

@@ -23,7 +23,7 @@ struct Visit<'a> {
     source: &'a str,
     script: Script,
     settings: &'a Settings,
-    run: Run<'a>,
+    run: Run,
     values: Option<Arithmetic>,
     show: Option<&'a Emit>,
 }

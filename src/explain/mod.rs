@@ -1,6 +1,7 @@
 //! Runs a script and says what it does: its steps, who holds its memory, what is wrong, and how to fix it.
 
 mod diagnose;
+mod examiner;
 mod fit;
 mod fix;
 mod inspect;
@@ -17,6 +18,7 @@ mod toggles;
 mod verdict;
 
 pub use diagnose::diagnose;
+pub use examiner::Examiner;
 pub use fit::largest_batch;
 pub use pass::{Arithmetic, Run};
 pub use play::play;

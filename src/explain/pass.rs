@@ -34,9 +34,9 @@ pub enum Arithmetic {
 }
 
 /// The passes over one script, each of which starts with what the others learned.
-pub struct Run<'a> {
+pub struct Run {
     script: Script,
-    settings: &'a Settings,
+    settings: Settings,
     budget: u64,
     /// Whether steps must be right, at the price of starting a pass again.
     restarts: bool,
@@ -93,11 +93,11 @@ impl Observer for Watch<'_> {
     }
 }
 
-impl<'a> Run<'a> {
-    pub fn new(script: Script, settings: &'a Settings, budget: u64, restarts: bool) -> Self {
+impl Run {
+    pub fn new(script: Script, settings: &Settings, budget: u64, restarts: bool) -> Self {
         Self {
             script,
-            settings,
+            settings: settings.clone(),
             budget,
             restarts,
             knowledge: Knowledge::default(),

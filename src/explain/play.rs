@@ -6,7 +6,7 @@ use crate::compute::Gpu;
 use crate::trace::{Event, Settings};
 
 /// The script's name in tracebacks.
-const NAME: &str = "script.py";
+pub(super) const NAME: &str = "script.py";
 
 /// Runs a script, and gives `sink` every event up to `Done`. Values are computed on `gpu`, or else on the CPU.
 pub fn play(source: &str, settings: &Settings, gpu: Option<Gpu>, sink: Box<dyn FnMut(Event)>) {

@@ -7,6 +7,7 @@ mod event;
 mod fit;
 mod gpu;
 mod inspection;
+mod query;
 mod settings;
 mod size;
 mod step;
@@ -20,6 +21,7 @@ pub use inspection::{
     BlockView, Cost, Graph, GraphNode, Holder, HolderKind, Hop, Inspection, LineCost, ModuleCost, Moment, Name, Path,
     SavedView, SegmentView, Statement,
 };
+pub use query::{Answer, Query};
 pub use settings::{Compute, Settings};
 pub use size::format_size;
 pub use step::{Band, Bands, DeviceMemory, Snapshot, Step, StepKind};

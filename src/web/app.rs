@@ -8,9 +8,12 @@ use gloo::utils::window;
 use wasm_bindgen::prelude::*;
 use yew::prelude::*;
 
-use super::components::{ConsolePanel, MemoryPanel, Notice, NoticeBar, Reading, StatusLine, Summary, Toolbar, Verdict};
+use super::components::{
+    Banner, ConsolePanel, LineStrip, MemoryPanel, Notice, NoticeBar, Reading, StatusLine, Toolbar, Verdict, ViewsPanel,
+};
 use super::drafts;
 use super::glue::{self, Editor, Engine};
+use super::inspector::{Inspector, Look};
 use super::model::console::Transcript;
 use super::model::examples::EXAMPLES;
 use super::model::playback::{Phase, Playback};
@@ -47,6 +50,9 @@ pub enum Action {
     ShowDevice(usize),
     ForgetGhost,
     GoToLine(u32),
+    /// Edits the script into this one, as a fix does.
+    Replace(String),
+    Look(Look),
 }
 
 pub struct App {
@@ -64,7 +70,7 @@ pub struct App {
     /// The user has been told that drafts can't be stored.
     unsaved: bool,
     hovered: Option<u32>,
-    selected: Option<u32>,
+    inspector: Inspector,
     device: usize,
     // Worked out from `playback` when it changes, and not each time the pointer moves.
     plot: Option<Rc<Plot>>,
@@ -96,7 +102,7 @@ impl Component for App {
             notice: error.map(Notice::BadLink),
             unsaved: false,
             hovered: None,
-            selected: None,
+            inspector: Inspector::new(&context.link().callback(Action::Look)),
             device: 0,
             plot: None,
             transcript: Rc::default(),
@@ -144,7 +150,10 @@ impl Component for App {
             Action::Run => self.run(),
             Action::Stop => {
                 self.rerun = None;
-                self.interrupt(Phase::Stopped);
+                self.inspector.stop();
+                if self.playback.is_running() {
+                    self.interrupt(Phase::Stopped);
+                }
             }
             Action::Events(json) => self.receive(&json),
             Action::Download(fraction) => self.download = fraction,
@@ -158,8 +167,14 @@ impl Component for App {
             },
             Action::Notify(notice) => self.notice = notice,
             Action::Hover(step) => return std::mem::replace(&mut self.hovered, step) != step,
-            Action::Select(step) => (self.selected, self.hovered) = (step, None),
-            Action::Pin(step) => self.selected = step.filter(|_| step != self.selected),
+            Action::Select(step) => {
+                self.hovered = None;
+                self.inspector.choose_step(step, &self.playback);
+            }
+            Action::Pin(step) => {
+                let step = step.filter(|_| step != self.inspector.step(&self.playback));
+                self.inspector.choose_step(step, &self.playback);
+            }
             Action::ShowDevice(device) => {
                 self.device = device;
                 self.refresh();
@@ -169,7 +184,11 @@ impl Component for App {
                 self.refresh();
             }
             Action::GoToLine(line) => self.editor.iter().for_each(|editor| editor.go_to_line(line)),
+            Action::Replace(source) => self.editor.iter().for_each(|editor| editor.replace(&source)),
+            Action::Look(look) => self.inspector.update(look),
         }
+        let editor = self.editor.as_ref().filter(|_| self.inspector.is_of(&self.workspace.document));
+        self.inspector.sync(&self.playback, editor);
         true
     }
 
@@ -179,23 +198,29 @@ impl Component for App {
         let (scene, progress) = (self.playback.scene(), self.playback.progress());
         let running = self.playback.is_running();
         let verdict = Verdict::new(scene, self.device, self.playback.failure(), &progress.phase);
-        let reading = scene.and_then(|scene| Reading::new(scene, self.hovered.or(self.selected), self.device));
+        let step = self.hovered.or(self.inspector.step(&self.playback));
+        let reading = scene.and_then(|scene| Reading::new(scene, step, self.device));
+        let (diagnosis, sight) = (self.playback.diagnosis().cloned(), self.inspector.sight(&self.playback));
+        let fresh = self.inspector.is_of(&self.workspace.document) && !self.playback.is_starting();
+        let stoppable = running || self.inspector.is_busy();
         html! {
             <>
-                <Toolbar place={self.workspace.place.clone()} settings={settings.clone()} {running} act={&act} />
+                <Toolbar place={self.workspace.place.clone()} settings={settings.clone()} running={stoppable} act={&act} />
                 <NoticeBar notice={self.notice.clone()} act={&act} />
                 <main class="playground" aria-busy={(running || self.rerun.is_some()).to_string()}>
                     <section class="panel editor" aria-label="Script" ref={&self.editor_host} />
+                    <LineStrip sight={sight.clone()} act={&act} />
                     <div class="results">
-                        <Summary {verdict} act={&act} />
+                        <Banner {verdict} {diagnosis} finding={self.inspector.finding} {fresh} {running} act={&act} />
                         <MemoryPanel
                             plot={self.plot.clone()}
                             {reading}
                             device={self.device}
                             stale={scene.is_some_and(|scene| scene.stale)}
-                            {running}
+                            progress={progress.clone()}
                             act={&act}
                         />
+                        <ViewsPanel {sight} settings={settings.clone()} {fresh} act={&act} />
                     </div>
                     <ConsolePanel
                         transcript={&self.transcript}
@@ -218,7 +243,8 @@ impl App {
         self.editor.iter().for_each(|editor| editor.load(&self.workspace.document.source));
         // Another script is no comparison.
         self.playback = Playback::default();
-        (self.hovered, self.selected, self.device, self.unsaved) = (None, None, 0, false);
+        self.inspector.clear();
+        (self.hovered, self.device, self.unsaved) = (None, 0, false);
         self.run();
     }
 
@@ -247,6 +273,7 @@ impl App {
         self.runs += 1;
         self.playback.start();
         let document = &self.workspace.document;
+        self.inspector.start(document);
         self.engine.run(&document.source, &serde_json::to_string(&document.settings).expect("settings are plain data"));
         self.refresh();
     }

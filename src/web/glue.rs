@@ -23,6 +23,14 @@ extern "C" {
     #[wasm_bindgen(method, js_name = goToLine)]
     pub fn go_to_line(this: &Editor, line: u32);
 
+    /// Edits the script into `source`, as one step of undo.
+    #[wasm_bindgen(method)]
+    pub fn replace(this: &Editor, source: &str);
+
+    /// With `follow`, scrolls to the line that is marked.
+    #[wasm_bindgen(method, js_name = showMarks)]
+    pub fn show_marks(this: &Editor, json: &str, follow: bool);
+
     pub type Engine;
 
     /// `on_events` takes a JSON array of events, `on_download` the fraction that has arrived, `on_crash` a message.
@@ -32,6 +40,10 @@ extern "C" {
     /// Ends any run in progress first. No event of an ended run is delivered.
     #[wasm_bindgen(method)]
     pub fn run(this: &Engine, source: &str, settings_json: &str);
+
+    /// Like `run`, but its one event is the answer to a query.
+    #[wasm_bindgen(method, js_name = run)]
+    pub fn ask(this: &Engine, source: &str, settings_json: &str, query_json: &str);
 
     #[wasm_bindgen(method)]
     pub fn stop(this: &Engine);

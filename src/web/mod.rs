@@ -8,6 +8,8 @@ mod components;
 mod drafts;
 #[cfg(feature = "page")]
 mod glue;
+#[cfg(feature = "page")]
+mod inspector;
 pub mod model;
 #[cfg(feature = "page")]
 mod workspace;

@@ -7,6 +7,8 @@ pub const STOP: &str = "M3.8 3.8h8.4v8.4H3.8z";
 pub const SHARE: &str = "M8 10V2M5 4.8 8 2l3 2.8M3 8.5v5h10v-5";
 pub const CLOSE: &str = "m4 4 8 8M12 4l-8 8";
 pub const DELETE: &str = "M2.5 4.5h11M6 4.5v-2h4v2M4 4.5l.6 9h6.8l.6-9";
+pub const ENLARGE: &str = "M9.5 2.5h4v4M13.5 2.5 9.3 6.7M6.5 13.5h-4v-4M2.5 13.5l4.2-4.2";
+pub const SHRINK: &str = "M13.3 6.7h-4v-4M9.3 6.7l4.2-4.2M2.7 9.3h4v4M6.7 9.3l-4.2 4.2";
 pub const THEME: &str = "M13.5 9.6A5.8 5.8 0 0 1 6.4 2.5a5.8 5.8 0 1 0 7.1 7.1z";
 
 pub fn icon(path: &'static str) -> Html {

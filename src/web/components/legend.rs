@@ -12,7 +12,7 @@ use crate::web::model::recording::{Moment, Point};
 
 pub struct BandStyle {
     pub class: &'static str,
-    name: &'static str,
+    pub name: &'static str,
     meaning: &'static str,
 }
 

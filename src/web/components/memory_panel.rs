@@ -10,8 +10,10 @@ use super::memory_chart::MemoryChart;
 use super::menu::{Choice, Menu};
 use super::scrubber::Scrubber;
 use super::trend::{Figure, Trend};
+use crate::trace::Backend;
 use crate::web::app::Action;
 use crate::web::model::format;
+use crate::web::model::playback::{Phase, Progress};
 use crate::web::model::plot::Plot;
 
 #[derive(PartialEq, Properties)]
@@ -20,16 +22,16 @@ pub struct Props {
     pub reading: Option<Reading>,
     pub device: usize,
     pub stale: bool,
-    pub running: bool,
+    pub progress: Progress,
     pub act: Act,
 }
 
 #[component]
-pub fn MemoryPanel(Props { plot, reading, device, stale, running, act }: &Props) -> Html {
+pub fn MemoryPanel(Props { plot, reading, device, stale, progress, act }: &Props) -> Html {
     let (Some(plot), Some(reading)) = (plot, reading) else {
         return html! {
             <section class="panel memory empty" aria-label="GPU memory">
-                <p>{ if *running { "Waiting for the first step…" } else { "Nothing to chart yet." } }</p>
+                <p>{ if progress.phase == Phase::Running { "Waiting for the first step…" } else { "Nothing to chart yet." } }</p>
             </section>
         };
     };
@@ -37,6 +39,9 @@ pub fn MemoryPanel(Props { plot, reading, device, stale, running, act }: &Props)
     let spoken = format!("{}: {} allocated", reading.title(), format::exact_size(point.allocated(*device)));
     let devices: Vec<Choice> =
         (0..point.memory.devices.len()).map(|index| Choice::from(format!("cuda:{index}").as_str())).collect();
+
+    let kernels = progress.outcome.as_ref().map(|outcome| outcome.estimated.join(", ")).filter(|it| !it.is_empty());
+    let without_values = progress.phase == Phase::Done && progress.backend == Some(Backend::Shapes);
 
     let trend = |figure, name: &'static str, value: String, note: String| {
         html! {
@@ -58,6 +63,16 @@ pub fn MemoryPanel(Props { plot, reading, device, stale, running, act }: &Props)
                         <Menu label="Device" choices={devices} chosen={*device} onchoose={act.reform(Action::ShowDevice)} />
                     }
                     if *stale { <span class="tag">{ "From the last run that worked" }</span> }
+                    if let Some(kernels) = kernels {
+                        <span class="tag" title={format!("The scratch memory of {kernels} can't be derived.")}>
+                            { "The peak is an estimate" }
+                        </span>
+                    }
+                    if without_values {
+                        <span class="tag plain" title="Memory figures come from shapes, and do not depend on values.">
+                            { "Values were not computed" }
+                        </span>
+                    }
                 </header>
                 <Scrubber {span} {step} {chosen} {spoken} {act}><MemoryChart {plot} /></Scrubber>
                 <Legend reading={reading.clone()} device={*device} {act} />

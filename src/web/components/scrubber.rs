@@ -16,20 +16,24 @@ pub struct Props {
     /// What a screen reader says of the step. Only the chart that has this takes the keyboard.
     #[prop_or_default]
     pub spoken: Option<String>,
+    #[prop_or("Step")]
+    pub label: &'static str,
     pub act: Act,
     pub children: Html,
 }
 
 #[component]
 pub fn Scrubber(props: &Props) -> Html {
-    let &Props { span, step, chosen, ref spoken, ref act, ref children } = props;
+    let &Props { span, step, chosen, ref spoken, label, ref act, ref children } = props;
     let (frame, last) = (use_node_ref(), span - 1);
     let pointing = |action: fn(Option<u32>) -> Action| {
         let frame = frame.clone();
         sometimes(act, move |event: PointerEvent| {
             let bounds = frame.cast::<Element>()?.get_bounding_client_rect();
             let across = (f64::from(event.client_x()) - bounds.left()) / bounds.width();
-            Some(action(Some(((across * f64::from(span)) as u32).min(last))))
+            let pointed = ((across * f64::from(span)) as u32).min(last);
+            let is_dragged = event.type_() == "pointermove" && event.buttons() == 1 && pointed != step;
+            Some(if is_dragged { Action::Select(Some(pointed)) } else { action(Some(pointed)) })
         })
     };
     let onkeydown = sometimes(act, move |event: KeyboardEvent| {
@@ -56,7 +60,7 @@ pub fn Scrubber(props: &Props) -> Html {
             ref={&frame}
             role={slider("slider".into())}
             tabindex={slider("0".into())}
-            aria-label={slider("Step".into())}
+            aria-label={slider(label.into())}
             aria-valuemin={slider("0".into())}
             aria-valuemax={slider(last.to_string())}
             aria-valuenow={slider(step.to_string())}

@@ -1,4 +1,4 @@
-//! The banner above the chart: how the run ended, and what it kept from earlier steps.
+//! The banner while there is no verdict: how the run ended, and what it kept from earlier steps.
 
 use yew::prelude::*;
 
@@ -23,6 +23,8 @@ pub struct Verdict {
     headline: String,
     detail: String,
     line: Option<u32>,
+    /// How the last change moved allocated memory.
+    pub comparison: Option<String>,
 }
 
 impl Verdict {
@@ -32,6 +34,7 @@ impl Verdict {
             headline: headline.into(),
             detail: detail.into(),
             line,
+            comparison: None,
         };
         let provisional = scene.filter(|scene| !scene.stale).and_then(|scene| scene.memory.provisional);
         if let Phase::Crashed(reason) = phase {
@@ -63,7 +66,12 @@ impl Verdict {
         match scene.filter(|scene| !scene.stale).and_then(|scene| Some((scene, scene.memory.points().last()?))) {
             Some((scene, last)) => {
                 let (severity, headline) = retained(scene, last, device);
-                Verdict { severity, headline, detail: course(scene, last, device), line: None }
+                let before = scene.ghost.and_then(|ghost| ghost.points().last()).map(|end| end.allocated(device));
+                let comparison = before.filter(|&bytes| bytes != last.allocated(device)).map(|before| {
+                    let now = size(last.allocated(device));
+                    format!("It ends with {now} allocated, where the previous run had {}.", size(before))
+                });
+                Verdict { severity, headline, detail: course(scene, last, device), line: None, comparison }
             }
             None if *phase == Phase::Running => {
                 verdict(Severity::Neutral, "Running the script", "The chart draws as each step ends.", None)
@@ -105,7 +113,7 @@ fn retained(scene: Scene, last: &Point, device: usize) -> (Severity, String) {
     (severity, headline)
 }
 
-/// How allocated memory went over the run, and over the one before.
+/// How allocated memory went over the run.
 fn course(scene: Scene, last: &Point, device: usize) -> String {
     let whole_run = scene.memory.end.as_ref().and_then(|end| end.devices.get(device));
     let peak = whole_run.map(|memory| format!(" Peak: {}.", size(memory.peak.total()))).unwrap_or_default();
@@ -117,19 +125,19 @@ fn course(scene: Scene, last: &Point, device: usize) -> String {
         _ if from == to => format!("Allocated: {} after both the first and the last of {steps}.", size(to)),
         _ => format!("Allocated: from {} to {} in {steps}.", size(from), size(to)),
     };
-    let before = scene.ghost.and_then(|ghost| ghost.points().last());
-    let before = before.map(|end| format!(" Previous run: {}.", size(end.allocated(device))));
-    format!("{course}{peak}{}", before.unwrap_or_default())
+    format!("{course}{peak}")
 }
 
 #[derive(PartialEq, Properties)]
 pub struct Props {
     pub verdict: Verdict,
     pub act: Act,
+    #[prop_or_default]
+    pub children: Html,
 }
 
 #[component]
-pub fn Summary(Props { verdict, act }: &Props) -> Html {
+pub fn Summary(Props { verdict, act, children }: &Props) -> Html {
     let class = match verdict.severity {
         Severity::Neutral => "neutral",
         Severity::Good => "good",
@@ -141,6 +149,8 @@ pub fn Summary(Props { verdict, act }: &Props) -> Html {
             <div>
                 <h2>{ &verdict.headline }</h2>
                 <p>{ &verdict.detail }</p>
+                if let Some(comparison) = &verdict.comparison { <p class="comparison">{ comparison }</p> }
+                { children.clone() }
             </div>
             if let Some(line) = verdict.line {
                 <button onclick={act.reform(move |_| Action::GoToLine(line))}>{ format!("Line {}", count(line)) }</button>

@@ -3,6 +3,7 @@
 use yew::prelude::*;
 
 use super::Act;
+use super::gpu_setup::GpuSetup;
 use super::icon::{self, icon};
 use super::menu::{Choice, Menu};
 use super::script_menu::ScriptMenu;
@@ -44,6 +45,7 @@ pub fn Toolbar(Props { place, settings, running, act }: &Props) -> Html {
                     chosen={GpuModel::ALL.iter().position(|gpu| *gpu == settings.gpu)}
                     onchoose={configure(|settings, index| settings.gpu = GpuModel::ALL[index])}
                 />
+                <GpuSetup settings={settings.clone()} {act} />
                 <Menu
                     label="Compute"
                     hint="Where this browser does the arithmetic. Memory figures do not depend on it."

@@ -1,10 +1,13 @@
 //! What the page shows, worked out from a run's events.
 
+pub mod answers;
+pub mod arrange;
 pub mod console;
 pub mod examples;
 pub mod format;
 pub mod playback;
 pub mod plot;
 pub mod recording;
+pub mod selection;
 #[cfg(test)]
 mod tests;

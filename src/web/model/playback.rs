@@ -4,10 +4,11 @@
 //! loss, and takes the chart's place when it finishes. A run that fails leaves the last good chart.
 
 use std::mem;
+use std::rc::Rc;
 
 use super::console::{Console, Transcript};
 use super::recording::Recording;
-use crate::trace::{Backend, Event, Failure, Outcome, Toggle};
+use crate::trace::{Backend, Diagnosis, Event, Failure, Outcome, Toggle};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
@@ -45,6 +46,9 @@ struct Run {
     /// `Playback::good` comes from this run.
     charted: bool,
     values_skipped: Option<String>,
+    diagnosis: Option<Rc<Diagnosis>>,
+    /// The pass with values took another course than the one on shapes.
+    needs_values: bool,
 }
 
 struct Pass {
@@ -138,7 +142,7 @@ impl Playback {
                     run.pass = None;
                 }
             }
-            Event::Diagnosis(_) => {}
+            Event::Diagnosis(diagnosis) => run.diagnosis = Some(diagnosis.into()),
             Event::Done => self.interrupt(Phase::Done),
         }
         None
@@ -154,6 +158,8 @@ impl Playback {
             recording.finish(outcome.memory.clone());
             self.keep(recording);
         }
+        self.run.needs_values = backend != Backend::Shapes
+            && self.run.finished.as_ref().is_some_and(|it| it.provisional || it.outcome.failure.is_none() != complete);
         self.run.finished = Some(FinishedPass { backend, console, outcome, provisional });
         Some(FoundToggles { toggles, complete: complete && !provisional })
     }
@@ -185,6 +191,22 @@ impl Playback {
         finished.outcome.failure.as_ref()
     }
 
+    pub fn diagnosis(&self) -> Option<&Rc<Diagnosis>> {
+        self.run.diagnosis.as_ref().filter(|_| !matches!(self.run.phase, Phase::Crashed(_)))
+    }
+
+    /// A new run has been asked for, and what is on screen is still the last one's.
+    pub fn is_starting(&self) -> bool {
+        self.starting
+    }
+
+    /// This run's chart once it is final, so that a rerun will end and repeat it, and whether that takes values.
+    pub fn inspectable(&self) -> Option<(&Recording, bool)> {
+        let Run { finished, phase, charted, needs_values, .. } = &self.run;
+        let is_final = !(finished.as_ref()?.provisional && *phase == Phase::Running);
+        Some((self.good.as_ref().filter(|_| is_final && *charted && !self.starting)?, *needs_values))
+    }
+
     pub fn transcript(&self) -> Transcript {
         let finished = self.run.finished.as_ref().map(|pass| &pass.console);
         match &self.run.pass {
@@ -197,7 +219,7 @@ impl Playback {
         if self.starting {
             return Progress::default();
         }
-        let Run { phase, pass, finished, charted, values_skipped } = &self.run;
+        let Run { phase, pass, finished, charted, values_skipped, .. } = &self.run;
         let backend = pass.as_ref().map(|pass| &pass.backend).or(finished.as_ref().map(|pass| &pass.backend));
         Progress {
             phase: phase.clone(),

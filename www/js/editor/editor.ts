@@ -1,6 +1,6 @@
 // The script's editor.
 
-import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
+import { defaultKeymap, history, historyKeymap, indentWithTab, isolateHistory } from "@codemirror/commands";
 import { python } from "@codemirror/lang-python";
 import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
 import { EditorState, type Extension, type Transaction } from "@codemirror/state";
@@ -14,6 +14,7 @@ import {
 } from "@codemirror/view";
 
 import { errorMark, setError } from "./error.ts";
+import { lineMarks, type Marks, setMarks } from "./marks.ts";
 import { theme } from "./theme.ts";
 import { toggleControls } from "./toggle-controls.ts";
 import { foundToggles, TOGGLE_EVENT, toggles } from "./toggles.ts";
@@ -46,6 +47,7 @@ export class Editor {
       theme,
       toggleControls,
       errorMark,
+      lineMarks,
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({
         "aria-label": "Python script",
@@ -82,6 +84,42 @@ export class Editor {
 
   showError(line: number | undefined, message: string): void {
     this.#view.dispatch({ effects: setError.of(line === undefined ? null : { line, message }) });
+  }
+
+  showMarks(json: string, follow: boolean): void {
+    const view = this.#view;
+    const marks: Marks = JSON.parse(json);
+    view.dispatch({ effects: setMarks.of(marks) });
+    const line = (marks.chosen.length === 1 ? marks.chosen[0] : marks.current) || marks.chosen.at(-1);
+    if (!follow || !line || line > view.state.doc.lines) return;
+    // Only the editor scrolls, not the page, and only if the line is out of view.
+    const { scrollDOM } = view;
+    view.requestMeasure({
+      read: () => view.lineBlockAt(view.state.doc.line(Math.min(line, view.state.doc.lines)).from),
+      write: ({ top, bottom }) => {
+        const { scrollTop, clientHeight } = scrollDOM;
+        const isHidden = top < scrollTop || bottom + view.defaultLineHeight > scrollTop + clientHeight;
+        if (isHidden) scrollDOM.scrollTo({ top: top - clientHeight / 2 });
+      },
+    });
+  }
+
+  replace(source: string): void {
+    const view = this.#view;
+    const old = view.state.doc.toString();
+    const shorter = Math.min(old.length, source.length);
+    let from = 0;
+    while (from < shorter && old[from] === source[from]) from++;
+    let tail = 0;
+    while (from + tail < shorter && old.at(-1 - tail) === source.at(-1 - tail)) tail++;
+    view.dispatch({
+      changes: { from, to: old.length - tail, insert: source.slice(from, source.length - tail) },
+      selection: { anchor: from, head: source.length - tail },
+      scrollIntoView: true,
+      userEvent: TOGGLE_EVENT,
+      annotations: isolateHistory.of("full"),
+    });
+    view.focus();
   }
 
   goToLine(line: number): void {

@@ -32,6 +32,31 @@ const layout = EditorView.theme({
   },
   "&.cm-focused .cm-matchingBracket": { background: "var(--selection)" },
 
+  ".chosen-line": { background: "color-mix(in srgb, var(--band-retained-tensors) 20%, transparent)" },
+  ".current-line": {
+    background: "color-mix(in srgb, var(--accent) 14%, transparent)",
+    boxShadow: "inset 3px 0 var(--accent)",
+  },
+  ".cm-line:has(.cost)": { display: "flow-root" },
+  ".cost": {
+    float: "right",
+    marginLeft: "0.5em",
+    color: "var(--text-faint)",
+    font: "0.78rem/calc(1.6 * var(--code-size)) var(--sans)",
+    whiteSpace: "nowrap",
+    cursor: "help",
+  },
+  ".cost[data-allocated]::before": { content: "attr(data-allocated)" },
+  ".cost[data-kept]::after": {
+    content: "attr(data-kept)",
+    marginLeft: "0.5em",
+    padding: "0.1em 0.5em",
+    borderRadius: "1em",
+    background: "var(--surface-sunk)",
+    color: "var(--text-soft)",
+  },
+  ".cost.piles[data-kept]::after": { background: "var(--warning-wash)", color: "var(--warning)", fontWeight: "650" },
+
   ".error-line": { background: "color-mix(in srgb, var(--error) 12%, transparent)" },
   ".error-message": {
     padding: "0.3rem 0.75rem",

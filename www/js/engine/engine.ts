@@ -33,6 +33,9 @@ async function download(onProgress: (fraction: number) => void): Promise<WebAsse
   return module;
 }
 
+/** Every engine of the page shares it. */
+let downloaded: Promise<WebAssembly.Module> | undefined;
+
 export class Engine {
   readonly #onDownload: (fraction: number) => void;
   readonly #onCrash: (reason: string) => void;
@@ -61,9 +64,9 @@ export class Engine {
     });
   }
 
-  run(source: string, settings: string): void {
+  run(source: string, settings: string, query?: string): void {
     this.stop();
-    this.#request = { run: ++this.#runs, source, settings };
+    this.#request = { run: ++this.#runs, source, settings, query };
     if (this.#module) (this.#worker ?? this.#spawn(this.#module)).postMessage(this.#request);
     else void this.#load();
   }
@@ -78,10 +81,11 @@ export class Engine {
     if (this.#downloading) return;
     this.#downloading = true;
     try {
-      this.#module = await download(this.#onDownload);
+      this.#module = await (downloaded ??= download(this.#onDownload));
       const worker = this.#spawn(this.#module);
       if (this.#request) worker.postMessage(this.#request);
     } catch (error) {
+      downloaded = undefined;
       this.#fail(`The engine could not be loaded. Press Run to try again. (${error})`);
     } finally {
       this.#downloading = false;

@@ -15,6 +15,8 @@ export interface Request {
   source: string;
   /** A `trace::Settings`, as JSON. */
   settings: string;
+  /** A `trace::Query`, as JSON. The run's one event is then a `trace::Answer`. */
+  query?: string | undefined;
 }
 
 /** From the worker to the relay: a run's number to open it, then each `trace::Event` as JSON, then its `End`. */

@@ -4,7 +4,7 @@ import type { Boot, Report, Request } from "./protocol.ts";
 
 interface Bindings {
   default(options: { module_or_path: WebAssembly.Module }): Promise<unknown>;
-  run(source: string, settings: string, emit: (event: string) => void): Promise<void> | void;
+  run(source: string, settings: string, emit: (event: string) => void, query?: string): Promise<void> | void;
 }
 
 async function load({ module, bindings }: Boot): Promise<Bindings> {
@@ -19,7 +19,7 @@ function serve(boot: Boot): void {
   addEventListener("message", async ({ data }: MessageEvent<Request>) => {
     report(data.run);
     try {
-      await (await loading).run(data.source, data.settings, report);
+      await (await loading).run(data.source, data.settings, report, data.query);
       report({});
     } catch (error) {
       const trapped = error instanceof WebAssembly.RuntimeError || error instanceof RangeError;

@@ -1,0 +1,22 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Fit, Inspection, Moment};
+
+/// A question about a script whose run has finished. Each is answered by running it again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Query {
+    /// `values` says that the run took another course with values than on shapes, so the rerun must compute them.
+    Inspect {
+        moment: Moment,
+        values: bool,
+    },
+    Fit,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Inspection(Box<Inspection>),
+    Fit(Box<Fit>),
+    /// Why there is none, for the user.
+    Unknown(String),
+}

@@ -1,0 +1,125 @@
+//! The verdict: what is wrong, why, and the fix. Until there is one, the run's plain figures.
+
+use std::rc::Rc;
+
+use yew::prelude::*;
+
+use super::Act;
+use super::fix_proof::{FixProof, gain};
+use super::prose::{lead, prose};
+use super::summary::{Summary, Verdict};
+use crate::trace::{Change, Diagnosis, Finding, FindingKind, Remedy};
+use crate::web::app::Action;
+use crate::web::inspector::Look;
+use crate::web::model::format::count;
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub verdict: Verdict,
+    /// `None` gives away no cause and no fix.
+    pub diagnosis: Option<Rc<Diagnosis>>,
+    /// The place of the finding to show in full.
+    pub finding: usize,
+    /// The script is still the one that was diagnosed, so a fix loses no edit.
+    pub fresh: bool,
+    pub running: bool,
+    pub act: Act,
+}
+
+#[component]
+pub fn Banner(props: &Props) -> Html {
+    let Props { verdict, diagnosis, act, .. } = props;
+    let open = use_state(|| false);
+    let plain = html! { <Summary verdict={verdict.clone()} {act} /> };
+    let Some(diagnosis) = diagnosis else { return plain };
+    let notes: Html = diagnosis.notes.iter().map(|note| html! { <p class="note">{ prose(note) }</p> }).collect();
+    let place = if props.finding < diagnosis.findings.len() { props.finding } else { 0 };
+    let Some(finding) = diagnosis.findings.get(place) else {
+        let Some((headline, rest)) = diagnosis.all_clear.as_deref().map(lead) else {
+            return html! { <Summary verdict={verdict.clone()} {act}>{ notes }</Summary> };
+        };
+        let tone = if headline.starts_with("No leak") { "good" } else { "neutral" };
+        return html! {
+            <section class={classes!("panel", "summary", tone)} aria-label="Summary">
+                <div>
+                    <h2>{ prose(headline) }</h2>
+                    <p>{ prose(rest) }</p>
+                    if let Some(comparison) = &verdict.comparison { <p class="comparison">{ comparison }</p> }
+                    { notes }
+                </div>
+            </section>
+        };
+    };
+
+    let (headline, rest) = lead(&finding.message);
+    let is_error = matches!(finding.kind, FindingKind::Error | FindingKind::Peak | FindingKind::Fragmentation);
+    let line = finding.line;
+    let toggle = {
+        let open = open.clone();
+        move |_| open.set(!*open)
+    };
+    let others = diagnosis.findings.iter().enumerate().filter(|&(other, _)| other != place).map(|(other, finding)| {
+        html! {
+            <li>
+                <button onclick={act.reform(move |_| Action::Look(Look::Finding(other)))}>
+                    <strong>{ "Also: " }</strong><span>{ prose(&finding.message) }</span>
+                </button>
+            </li>
+        }
+    });
+    html! {
+        <section class={classes!("panel", "summary", "finding", if is_error { "error" } else { "warning" })} aria-label="Summary">
+            <div>
+                <h2>{ prose(headline) }</h2>
+                if !rest.is_empty() { <p>{ prose(rest) }</p> }
+            </div>
+            <div class="remedy">
+                { remedy(finding, props) }
+                if line > 0 {
+                    <button onclick={act.reform(move |_| Action::GoToLine(line))}>{ format!("Line {}", count(line)) }</button>
+                }
+                <button class="disclosure" aria-expanded={open.to_string()} onclick={toggle}>{ "Why?" }</button>
+            </div>
+            if *open {
+                <div class="reasons">
+                    <p>{ prose(&finding.why) }</p>
+                    if let Some(path) = &finding.path { <p><code>{ path }</code></p> }
+                    if let Remedy::Proven(fix) = &finding.remedy { <FixProof fix={fix.clone()} /> }
+                </div>
+            }
+            if diagnosis.findings.len() > 1 { <ul class="others" aria-label="Other findings">{ for others }</ul> }
+            { notes }
+        </section>
+    }
+}
+
+fn remedy(finding: &Finding, Props { fresh, running, act, .. }: &Props) -> Html {
+    match &finding.remedy {
+        Remedy::Searching if *running => {
+            html! { <p class="searching">{ "Trying fixes, by running the script with each…" }</p> }
+        }
+        Remedy::Searching => html! { <p>{ "The run was stopped before a fix was proven." }</p> },
+        Remedy::Unproven(advice) => {
+            html! { <p><span class="label">{ "Unproven advice" }</span>{ " " }{ prose(advice) }</p> }
+        }
+        Remedy::Proven(fix) => {
+            let source = fix.source.clone();
+            let changed = [(fix.gradients, " It changes the gradients."), (fix.output, " It changes what is printed.")];
+            let changed = changed.into_iter().find(|(change, _)| *change == Change::Different);
+            html! {
+                <>
+                    <button class="primary" disabled={!fresh} onclick={act.reform(move |_| Action::Replace(source.clone()))}>
+                        { "Apply fix" }
+                    </button>
+                    <p>
+                        <strong>{ prose(&fix.title) }</strong>
+                        <small>
+                            { gain(finding.kind, fix) }
+                            if let Some((_, warning)) = changed { <em>{ warning }</em> }
+                        </small>
+                    </p>
+                </>
+            }
+        }
+    }
+}

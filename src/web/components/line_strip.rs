@@ -1,0 +1,70 @@
+//! One step, a statement at a time. The editor and the views follow the statement that is chosen.
+
+use yew::prelude::*;
+
+use super::legend::style;
+use super::scrubber::Scrubber;
+use super::shapes::{Scale, stretched};
+use super::{Act, sometimes};
+use crate::trace::{Band, Moment};
+use crate::web::app::Action;
+use crate::web::inspector::{Look, Sight};
+use crate::web::model::format::{count, size};
+use crate::web::model::plot::Column;
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub sight: Sight,
+    pub act: Act,
+}
+
+#[component]
+pub fn LineStrip(Props { sight, act }: &Props) -> Html {
+    let Some(seen) = sight.inspection.as_ref().filter(|seen| !seen.statements.is_empty()) else {
+        let hint = if sight.last_step.is_some() { "Click a step in the chart to go through it." } else { "" };
+        return html! {
+            <section class="panel trend strip" aria-label="Line by line"><h3>{ "Line by line" }</h3><p>{ hint }</p></section>
+        };
+    };
+    let (step, span) = (seen.step, seen.statements.len() as u32);
+    let chosen = match sight.moment {
+        Some(Moment::Statement { step: same, index }) if same == step => Some(index.min(span - 1)),
+        _ => None,
+    };
+    let index = chosen.unwrap_or(span - 1);
+    let statement = &seen.statements[index as usize];
+    let bytes = statement.bands.total();
+    let change = match index.checked_sub(1).map(|before| seen.statements[before as usize].bands.total()) {
+        Some(before) if before < bytes => format!(", +{}", size(bytes - before)),
+        Some(before) if before > bytes => format!(", −{}", size(before - bytes)),
+        _ => String::new(),
+    };
+    let place = format!("after line {}{change}", statement.line);
+
+    let column = |(from, bands)| Column { from, to: from + 1, bands, ..Column::default() };
+    let columns: Vec<Column> = (0..).zip(seen.statements.iter().map(|it| it.bands)).map(column).collect();
+    let top = columns.iter().map(|column| column.bands.total()).max().unwrap_or(0).max(1);
+    let scale = Scale { span, bottom: 0.0, top: top as f64 };
+    let bands = Band::ALL.into_iter().enumerate().rev().map(|(level, band)| {
+        let top = |column: &Column| Band::ALL[..=level].iter().map(|&band| column.bands[band]).sum();
+        html! { <path class={classes!("band", style(band).class)} d={scale.area(&columns, top)} /> }
+    });
+    let paths = html! { <>{ for bands } if span <= 80 { <path class="gaps" d={scale.gaps(&columns)} /> }</> };
+
+    // The scrubber counts statements here, and takes them for steps.
+    let act = sometimes(act, move |action| match action {
+        Action::Select(index) | Action::Pin(index) => {
+            let moment = index.map_or(Moment::Step(step), |index| Moment::Statement { step, index });
+            Some(Action::Look(Look::At(Some(moment))))
+        }
+        _ => None,
+    });
+    let spoken = format!("{} {place}", size(bytes));
+    html! {
+        <section class="panel trend strip" aria-label="Line by line">
+            <h3>{ format!("Step {}, line by line", count(step)) }</h3>
+            <p><strong>{ size(bytes) }</strong>{ " " }<span>{ place }</span></p>
+            <Scrubber label="Line" {span} step={index} chosen={chosen.is_some()} {spoken} {act}>{ stretched(paths) }</Scrubber>
+        </section>
+    }
+}

@@ -1,0 +1,97 @@
+//! Each GPU as a whole, and then the segments that PyTorch's caching allocator has reserved on it, all to one scale.
+
+use std::rc::Rc;
+
+use yew::prelude::*;
+
+use super::{bar, percent};
+use crate::trace::{BlockView, GpuModel, Inspection, SegmentView};
+use crate::web::components::legend::style;
+use crate::web::inspector::Look;
+use crate::web::model::arrange::join_thin;
+use crate::web::model::format::{plural, size};
+use crate::web::model::selection::Highlight;
+
+const MOST_SEGMENTS: usize = 600;
+/// About how many rows the segments fill.
+const ROWS: u64 = 3;
+/// Blocks under this part of a row are joined.
+const THINNEST: u64 = 300;
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub seen: Rc<Inspection>,
+    pub highlight: Rc<Highlight>,
+    pub gpu: GpuModel,
+    pub busy_mib: Vec<u32>,
+    pub look: Callback<Look>,
+}
+
+#[component]
+pub fn AllocatorView(props: &Props) -> Html {
+    let (seen, card) = (&props.seen, props.gpu.profile());
+    let devices = seen.segments.iter().zip(&seen.memory.devices).enumerate().map(|(device, (segments, memory))| {
+        let busy = props.busy_mib.get(device).map_or(0, |&mib| u64::from(mib) << 20);
+        let (allocated, reserved) = (memory.bands.total(), memory.reserved);
+        let parts = [
+            ("foreign", "Other processes", busy),
+            ("workspace", "CUDA context", card.context),
+            ("used", "Allocated", allocated),
+            ("cached", "Cached", reserved - allocated),
+            ("freed", "Free", card.total_memory.saturating_sub(busy + card.context + reserved)),
+        ];
+        let key = parts.into_iter().filter(|&(class, _, bytes)| bytes > 0 || class != "foreign").map(|(class, name, bytes)| {
+            html! { <span {class}><span class="swatch" />{ name }{ " " }<strong>{ size(bytes) }</strong></span> }
+        });
+        let free = segments.iter().flat_map(|segment| &segment.blocks).filter(|block| block.band.is_none());
+        let caption = match (segments.len() as u64, free.map(|block| block.size).max()) {
+            (0, _) => "PyTorch has reserved nothing here.".into(),
+            (count, largest) => {
+                let largest = largest.map(|bytes| format!(" The largest free block is {}.", size(bytes)));
+                format!("{} reserved in {}.{}", size(reserved), plural(count, "segment"), largest.unwrap_or_default())
+            }
+        };
+        let row = segments.iter().map(|segment| segment.size).max().unwrap_or(0).max(reserved / ROWS);
+        html! {
+            <section aria-label={format!("cuda:{device}")}>
+                <p class="key"><code>{ format!("cuda:{device}") }</code>{ for key }</p>
+                { bar(parts.map(|(class, _, bytes)| (class, bytes)), card.total_memory) }
+                <p>{ caption }</p>
+                <div class="segments">{ for segments.iter().take(MOST_SEGMENTS).map(|it| segment(it, row, props)) }</div>
+                if segments.len() > MOST_SEGMENTS { <p>{ format!("The first {MOST_SEGMENTS} are drawn.") }</p> }
+            </section>
+        }
+    });
+    html! { <div class="allocator" tabindex="0">{ for devices }</div> }
+}
+
+/// `row` is the bytes that the view's width stands for.
+fn segment(segment: &SegmentView, row: u64, Props { seen, highlight, look, .. }: &Props) -> Html {
+    let mut end = 0;
+    let blocks = join_thin(&segment.blocks, row / THINNEST).into_iter().map(|block| {
+        let (x, width) = (percent(end, segment.size), percent(block.size, segment.size));
+        end += block.size;
+        let Some(band) = block.band.map(style) else {
+            return html! { <rect class="cached" {x} {width} height="100%"><title>{ format!("{} free", size(block.size)) }</title></rect> };
+        };
+        let holder = block.holder.and_then(|place| seen.holders.get(place as usize)).map(|holder| holder.label.clone());
+        let (title, line) = (describe(&block, band.name, holder.as_deref()), Some(block.line).filter(|&line| line > 0));
+        let state = (!highlight.is_empty()).then(|| if highlight.has_block(&block) { "chosen" } else { "dim" });
+        let onclick = look.reform(move |_| Look::Choose(holder.clone(), line));
+        html! { <rect class={classes!(band.class, state)} {x} {width} height="100%" {onclick}><title>{ title }</title></rect> }
+    });
+    let label = format!(
+        "A segment of {} in the {} pool",
+        size(segment.size),
+        if segment.small_pool { "small" } else { "large" }
+    );
+    // A little under its share, to leave room for the gaps.
+    html! { <svg role="img" aria-label={label} width={percent(segment.size, row + row / 50)}>{ for blocks }</svg> }
+}
+
+fn describe(block: &BlockView, band: &str, holder: Option<&str>) -> String {
+    let mut text = format!("{band}: {} in {}", size(block.size), plural(block.count, "block"));
+    text.extend(holder.map(|holder| format!(", held by {holder}")));
+    text.extend((block.line > 0).then(|| format!(", made on line {}", block.line)));
+    text
+}

@@ -1,0 +1,232 @@
+//! Keeps the views supplied. Its questions go to a worker of their own, so that they wait for no pass with values.
+
+use std::rc::Rc;
+
+use serde_json::json;
+use wasm_bindgen::prelude::*;
+use yew::Callback;
+
+use super::glue::{Editor, Engine};
+use super::model::answers::{Answers, Known};
+use super::model::format::size;
+use super::model::playback::Playback;
+use super::model::selection::{Highlight, Selection, View, moment_of};
+use crate::link::Document;
+use crate::trace::{Answer, Finding, Inspection, LineCost, Moment, Query};
+
+/// A line gets no figures in the editor if they are under this part of the largest line's.
+const LEAST_SHARE: u64 = 200;
+
+pub enum Look {
+    At(Option<Moment>),
+    /// A holder's label, and a line. Choosing them again lets them go.
+    Choose(Option<String>, Option<u32>),
+    In(View),
+    /// The finding with this place in the diagnosis.
+    Finding(usize),
+    Restore(Selection),
+    Answered(String),
+    Failed(String),
+}
+
+/// What the views draw.
+#[derive(Clone, PartialEq)]
+pub struct Sight {
+    pub view: View,
+    /// `None` while there is no finished run to look into.
+    pub moment: Option<Moment>,
+    /// The last one that came, which stays up while the next is awaited.
+    pub inspection: Option<Rc<Inspection>>,
+    pub highlight: Rc<Highlight>,
+    pub finding: Option<Finding>,
+    /// The answer that `view` needs, or `None` until it comes.
+    pub answer: Option<Known>,
+    pub waiting: bool,
+    pub ran_out: bool,
+    pub last_step: Option<u32>,
+}
+
+pub struct Inspector {
+    pub selection: Selection,
+    /// The place in the diagnosis of the finding on show.
+    pub finding: usize,
+    engine: Engine,
+    /// What ran last.
+    document: Option<Document>,
+    answers: Answers,
+    shown: Option<Rc<Inspection>>,
+    /// `shown` is of `document`, and so its lines are.
+    is_current: bool,
+    /// The user has chosen something, and the editor has yet to scroll to it.
+    follows: bool,
+    marks: String,
+}
+
+impl Inspector {
+    pub fn new(look: &Callback<Look>) -> Inspector {
+        let forward = |wrap: fn(String) -> Look| {
+            let look = look.clone();
+            Closure::<dyn Fn(String)>::new(move |text| look.emit(wrap(text))).into_js_value()
+        };
+        let ignore = Closure::<dyn Fn()>::new(|| ()).into_js_value();
+        Inspector {
+            selection: Selection::default(),
+            finding: 0,
+            engine: Engine::new(forward(Look::Answered), ignore, forward(Look::Failed)),
+            document: None,
+            answers: Answers::default(),
+            shown: None,
+            is_current: false,
+            follows: false,
+            marks: String::new(),
+        }
+    }
+
+    /// Another script has been opened.
+    pub fn clear(&mut self) {
+        (self.selection, self.shown, self.document) = (Selection::default(), None, None);
+    }
+
+    /// A run of `document` starts.
+    pub fn start(&mut self, document: &Document) {
+        self.engine.stop();
+        if self.document.as_ref().is_some_and(|last| last.source != document.source) {
+            self.selection.line = None;
+        }
+        (self.document, self.answers) = (Some(document.clone()), Answers::default());
+        (self.finding, self.is_current, self.marks) = (0, false, String::new());
+    }
+
+    pub fn stop(&mut self) {
+        self.engine.stop();
+        self.answers.close(Answer::Unknown("Stopped. Press Run to look again.".into()));
+    }
+
+    /// Whether the text and the settings are still those that ran.
+    pub fn is_of(&self, document: &Document) -> bool {
+        self.document.as_ref() == Some(document)
+    }
+
+    /// The chart's column that is chosen.
+    pub fn step(&self, playback: &Playback) -> Option<u32> {
+        self.selection.step(playback.scene()?.memory)
+    }
+
+    pub fn choose_step(&mut self, step: Option<u32>, playback: &Playback) {
+        let point = step.and_then(|step| playback.scene()?.memory.at(step));
+        self.update(Look::At(point.map(moment_of)));
+    }
+
+    pub fn update(&mut self, look: Look) {
+        let selection = &mut self.selection;
+        self.follows |= matches!(look, Look::At(_) | Look::Choose(..) | Look::Restore(_));
+        match look {
+            Look::At(moment) => selection.moment = moment,
+            Look::Choose(holder, line) if (&holder, line) == (&selection.holder, selection.line) => {
+                (selection.holder, selection.line) = (None, None);
+            }
+            Look::Choose(holder, line) => (selection.holder, selection.line) = (holder, line),
+            Look::In(view) => selection.view = Some(view),
+            Look::Finding(place) => {
+                (self.finding, *selection) = (place, Selection { view: selection.view, ..Selection::default() });
+            }
+            Look::Restore(whole) => *selection = whole,
+            Look::Answered(json) => {
+                let mismatch = |_| vec![Answer::Unknown("The page and its engine are of different versions.".into())];
+                for answer in serde_json::from_str::<Vec<Answer>>(&json).unwrap_or_else(mismatch) {
+                    if let Some(Known::Inspection(inspection)) = self.answers.close(answer) {
+                        (self.shown, self.is_current) = (Some(inspection.clone()), true);
+                    }
+                }
+            }
+            Look::Failed(reason) => _ = self.answers.close(Answer::Unknown(reason)),
+        }
+    }
+
+    fn finding<'a>(&self, playback: &'a Playback) -> Option<&'a Finding> {
+        let findings = &playback.diagnosis()?.findings;
+        findings.get(self.finding).or(findings.first())
+    }
+
+    /// The inspection that is wanted, and then the fit if that is too.
+    fn wanted(&self, playback: &Playback) -> Vec<Query> {
+        let Some((recording, values)) = playback.inspectable() else { return Vec::new() };
+        let inspect = Query::Inspect { moment: self.selection.moment_in(recording, self.finding(playback)), values };
+        [inspect].into_iter().chain((self.selection.view == Some(View::Fit)).then_some(Query::Fit)).collect()
+    }
+
+    /// Asks for what is missing, and marks the lines of `editor`, which must hold the text that ran.
+    pub fn sync(&mut self, playback: &Playback, editor: Option<&Editor>) {
+        let wanted = self.wanted(playback);
+        if let (Some(query), Some(Document { source, settings, .. })) = (self.answers.next(&wanted), &self.document) {
+            self.engine.ask(source, &json!(settings).to_string(), &json!(query).to_string());
+        }
+        let answer = wanted.first().and_then(|&query| self.answers.get(query));
+        match answer {
+            Some(Known::Inspection(inspection)) => (self.shown, self.is_current) = (Some(inspection.clone()), true),
+            Some(_) => (self.shown, self.is_current) = (None, true),
+            None if wanted.is_empty() && !playback.is_running() => (self.shown, self.is_current) = (None, true),
+            None => {}
+        }
+        let Some(editor) = editor.filter(|_| self.is_current) else { return };
+        let marks = self.marks(playback);
+        if marks != self.marks {
+            editor.show_marks(&marks, self.follows);
+            self.marks = marks;
+        }
+        self.follows &= answer.is_none();
+    }
+
+    /// A `Marks` of `www/js/editor/marks.ts`.
+    fn marks(&self, playback: &Playback) -> String {
+        let Some(seen) = &self.shown else { return json!({ "costs": [], "chosen": [] }).to_string() };
+        let largest = seen.lines.iter().map(|cost| cost.allocated.max(cost.kept)).max().unwrap_or(0);
+        let figure = |bytes: u64| (bytes > largest / LEAST_SHARE).then(|| size(bytes));
+        let costs = seen.lines.iter().filter(|cost| figure(cost.allocated.max(cost.kept)).is_some());
+        let costs = costs.map(|&LineCost { line, allocated, kept, retained }| {
+            let title = format!(
+                "Line {line} has allocated {} in this step. Of all that it ever allocated, {} is alive, and {} of that \
+                 is from earlier steps.",
+                size(allocated),
+                size(kept),
+                size(retained)
+            );
+            let (allocated, piles) = (figure(allocated), retained * 2 > kept);
+            json!({ "line": line, "allocated": allocated, "kept": figure(kept), "piles": piles, "title": title })
+        });
+        let current = match self.selection.moment.filter(|_| playback.inspectable().is_some()) {
+            // The strip under the editor knows each statement's line, so the editor need not wait for the rerun.
+            Some(Moment::Statement { step, index }) if step == seen.step => {
+                seen.statements.get(index as usize).map(|statement| statement.line)
+            }
+            Some(Moment::Step(_)) => seen.statements.last().map(|statement| statement.line),
+            Some(_) => Some(seen.line),
+            None => None,
+        };
+        let chosen = Highlight::new(&self.selection, seen).lines;
+        json!({ "costs": costs.collect::<Vec<_>>(), "current": current, "chosen": chosen }).to_string()
+    }
+
+    pub fn sight(&self, playback: &Playback) -> Sight {
+        let (finding, wanted) = (self.finding(playback), self.wanted(playback));
+        let recording = playback.inspectable().map(|(recording, _)| recording);
+        let answer = wanted.last().and_then(|&query| self.answers.get(query)).cloned();
+        let steps = recording.iter().flat_map(|recording| recording.points()).map(moment_of);
+        Sight {
+            view: self.selection.view_for(finding),
+            moment: recording.map(|recording| self.selection.moment_in(recording, finding)),
+            inspection: self.shown.clone(),
+            highlight: self.shown.as_ref().map(|it| Highlight::new(&self.selection, it)).unwrap_or_default().into(),
+            finding: finding.cloned(),
+            waiting: if wanted.is_empty() { playback.is_running() } else { answer.is_none() },
+            answer,
+            ran_out: recording.is_some_and(|recording| !recording.out_of_memory.is_empty()),
+            last_step: steps.rev().find_map(|moment| if let Moment::Step(step) = moment { Some(step) } else { None }),
+        }
+    }
+
+    /// Whether Stop has anything of this to end.
+    pub fn is_busy(&self) -> bool {
+        self.answers.open.is_some()
+    }
+}

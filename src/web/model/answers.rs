@@ -1,0 +1,74 @@
+//! The questions that the views have put to the engine about one script. One is open at a time, and the page asks for
+//! what it wants when that is answered, so the steps that a scrub passes over cost nothing.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use crate::trace::{Answer, Fit, Inspection, Query};
+
+const KEPT: usize = 24;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Known {
+    Inspection(Rc<Inspection>),
+    Fit(Rc<Fit>),
+    Unknown(String),
+}
+
+#[derive(Default)]
+pub struct Answers {
+    known: VecDeque<(Query, Known)>,
+    pub open: Option<Query>,
+}
+
+impl Answers {
+    pub fn get(&self, query: Query) -> Option<&Known> {
+        self.known.iter().find(|(asked, _)| *asked == query).map(|(_, known)| known)
+    }
+
+    /// Opens the first of `wanted` that has no answer, if it should be sent now.
+    pub fn next(&mut self, wanted: &[Query]) -> Option<Query> {
+        let query = *wanted.iter().find(|&&query| self.get(query).is_none())?;
+        // The search for a batch size takes many reruns, so it gives way once nobody waits for it.
+        let is_free = self.open.is_none_or(|open| open == Query::Fit && !wanted.contains(&open));
+        is_free.then(|| *self.open.insert(query))
+    }
+
+    pub fn close(&mut self, answer: Answer) -> Option<&Known> {
+        let known = match answer {
+            Answer::Inspection(inspection) => Known::Inspection(inspection.into()),
+            Answer::Fit(fit) => Known::Fit(fit.into()),
+            Answer::Unknown(reason) => Known::Unknown(reason),
+        };
+        self.known.push_front((self.open.take()?, known));
+        self.known.truncate(KEPT);
+        self.known.front().map(|(_, known)| known)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trace::Moment;
+
+    fn step(index: u32) -> Query {
+        Query::Inspect { moment: Moment::Step(index), values: false }
+    }
+
+    #[test]
+    fn a_scrub_asks_only_for_its_first_step_and_its_newest() {
+        let mut answers = Answers::default();
+        assert_eq!([0, 1, 2].map(|index| answers.next(&[step(index)])), [Some(step(0)), None, None]);
+        answers.close(Answer::Unknown(String::new()));
+        assert_eq!(answers.next(&[step(0)]), None);
+        assert_eq!(answers.next(&[step(2)]), Some(step(2)));
+    }
+
+    #[test]
+    fn the_search_for_a_batch_size_gives_way_when_its_view_is_left() {
+        let mut answers = Answers::default();
+        assert_eq!(answers.next(&[Query::Fit]), Some(Query::Fit));
+        assert_eq!(answers.next(&[step(1), Query::Fit]), None);
+        assert_eq!(answers.next(&[step(1)]), Some(step(1)));
+    }
+}

@@ -1,0 +1,112 @@
+//! An inspection, arranged for drawing: the graph on a grid, thin blocks joined, and like modules folded.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use crate::trace::{Band, Bands, BlockView, Graph, ModuleCost};
+
+/// The column and the row of each node. Parents lie to the right, and the longest chain keeps to one row.
+pub fn grid(graph: &Graph) -> Vec<(usize, usize)> {
+    let count = graph.nodes.len();
+    // An edge to the same or an earlier place is a loop that folding made, and takes no part.
+    let parents = |node: usize| graph.nodes[node].parents.iter().map(|&it| it as usize).filter(move |&it| it > node);
+    let (mut columns, mut chains) = (vec![0; count], vec![0; count]);
+    for node in 0..count {
+        for parent in parents(node) {
+            columns[parent] = columns[parent].max(columns[node] + 1);
+        }
+    }
+    for node in (0..count).rev() {
+        chains[node] = parents(node).map(|parent| chains[parent] + 1).max().unwrap_or(0);
+    }
+    let mut order: Vec<usize> = (0..count).collect();
+    order.sort_by_key(|&node| (columns[node], Reverse(chains[node])));
+    let (mut rows, mut taken) = (vec![None; count], HashSet::new());
+    for node in order {
+        let row = (rows[node].unwrap_or(0)..).find(|&row| taken.insert((columns[node], row)));
+        rows[node] = row;
+        for parent in parents(node) {
+            rows[parent] = rows[parent].or(row).min(row);
+        }
+    }
+    columns.into_iter().zip(rows.into_iter().flatten()).collect()
+}
+
+/// Joins each block of under `least` bytes to the one before, if that is small too and has the same band and holder.
+pub fn join_thin(blocks: &[BlockView], least: u64) -> Vec<BlockView> {
+    let mut joined = blocks.to_vec();
+    joined.dedup_by(|next, first| {
+        let joins = first.size.max(next.size) < least && (first.band, first.holder) == (next.band, next.holder);
+        if joins {
+            (first.size, first.count) = (first.size + next.size, first.count + next.count);
+            // Line 0 is none.
+            first.line *= u32::from(first.line == next.line);
+        }
+        joins
+    });
+    joined
+}
+
+pub fn sum<'a>(all: impl IntoIterator<Item = &'a Bands>) -> Bands {
+    let mut sum = Bands::default();
+    for bands in all {
+        Band::ALL.into_iter().for_each(|band| sum[band] += bands[band]);
+    }
+    sum
+}
+
+/// Adds up the same part of each of a stack of blocks, as `model.layers.*.mlp`, with how many there are. Largest first.
+pub fn fold_modules(modules: &[ModuleCost]) -> Vec<(ModuleCost, usize)> {
+    let pattern = |module: &ModuleCost| {
+        let parts: Vec<&str> = module.path.split_inclusive(['.', '[', ']']).collect();
+        // A last index tells the layers of a Sequential apart, and they are not alike.
+        let is_index =
+            |at: usize| at + 1 < parts.len() && parts[at].trim_end_matches(['.', ']']).parse::<u32>().is_ok();
+        let blanked = |at: usize| format!("*{}", parts[at].trim_start_matches(|it: char| it.is_ascii_digit()));
+        (0..parts.len()).map(|at| if is_index(at) { blanked(at) } else { parts[at].into() }).collect::<String>()
+    };
+    let mut keyed: Vec<_> = modules.iter().map(|module| ((pattern(module), &module.class), module)).collect();
+    keyed.sort_by(|a, b| a.0.cmp(&b.0));
+    let mut folded: Vec<(ModuleCost, usize)> = Vec::new();
+    for like in keyed.chunk_by(|a, b| a.0 == b.0) {
+        let ((pattern, _), first) = &like[0];
+        let path = if like.len() > 1 { pattern } else { &first.path }.clone();
+        let bands = sum(like.iter().map(|(_, module)| &module.bands));
+        folded.push((ModuleCost { path, class: first.class.clone(), bands }, like.len()));
+    }
+    folded.sort_by_key(|(module, _)| Reverse(module.bands.total()));
+    folded
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trace::GraphNode;
+
+    #[test]
+    fn the_longest_chain_keeps_to_the_first_row_and_loops_are_ignored() {
+        let node = |parents: &[u32]| GraphNode {
+            name: String::new(),
+            line: 1,
+            count: 1,
+            parents: parents.to_vec(),
+            saved: Vec::new(),
+            tensors: Vec::new(),
+        };
+        let graph = Graph { nodes: vec![node(&[0, 1, 2]), node(&[]), node(&[3]), node(&[0])], omitted: 0 };
+        assert_eq!(grid(&graph), [(0, 0), (1, 1), (1, 0), (2, 0)]);
+    }
+
+    #[test]
+    fn the_same_part_of_each_block_is_one_row() {
+        let module = |path: &str, bytes| {
+            let mut bands = Bands::default();
+            bands[Band::Parameters] = bytes;
+            ModuleCost { path: path.into(), class: "Linear".into(), bands }
+        };
+        let folded =
+            fold_modules(&[module("net.0", 3), module("net.h.0.fc", 2), module("net.h.11.fc", 2), module("net.1", 1)]);
+        let rows: Vec<_> = folded.iter().map(|(it, count)| (it.path.as_str(), it.bands.total(), *count)).collect();
+        assert_eq!(rows, [("net.h.*.fc", 4, 2), ("net.0", 3, 1), ("net.1", 1, 1)]);
+    }
+}

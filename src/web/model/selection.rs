@@ -1,0 +1,128 @@
+//! What the user has chosen to look at, which all the views share.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::recording::{self, Recording};
+use crate::trace::{BlockView, Finding, FindingKind, GraphNode, Holder, Hop, Inspection, Moment};
+
+/// What is left out follows the verdict. Links may store this: a field may be added with a default, and never renamed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Selection {
+    pub moment: Option<Moment>,
+    /// A [`Holder::label`].
+    pub holder: Option<String>,
+    /// Narrows the choice to what this line made.
+    pub line: Option<u32>,
+    pub view: Option<View>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum View {
+    Holders,
+    Graph,
+    Allocator,
+    Fit,
+}
+
+impl Selection {
+    /// The chart's column for the chosen moment.
+    pub fn step(&self, recording: &Recording) -> Option<u32> {
+        match self.moment? {
+            Moment::Step(step) | Moment::Statement { step, .. } => Some(step),
+            Moment::OutOfMemory => Some(recording.out_of_memory.last()?.steps_before),
+            Moment::End => recording.at(0).filter(|only| moment_of(only) == Moment::End).map(|_| 0),
+            Moment::Peak => None,
+        }
+    }
+
+    /// The chosen moment, or else the finding's, or else the chart's last.
+    pub fn moment_in(&self, recording: &Recording, finding: Option<&Finding>) -> Moment {
+        let last = || recording.points().last().map_or(Moment::End, moment_of);
+        self.moment.or(finding.map(|finding| finding.moment)).unwrap_or_else(last)
+    }
+
+    pub fn view_for(&self, finding: Option<&Finding>) -> View {
+        let is_about_the_card = |it: &Finding| it.kind == FindingKind::Fragmentation || it.holder == "other processes";
+        self.view.unwrap_or(if finding.is_some_and(is_about_the_card) { View::Allocator } else { View::Holders })
+    }
+}
+
+pub fn moment_of(point: &recording::Point) -> Moment {
+    match point.moment {
+        recording::Moment::StepEnd { .. } => Moment::Step(point.step),
+        recording::Moment::OutOfMemory => Moment::OutOfMemory,
+        recording::Moment::ScriptEnd => Moment::End,
+    }
+}
+
+/// A selection, found in one inspection.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Highlight {
+    /// The chosen holder's place in [`Inspection::holders`].
+    pub holder: Option<usize>,
+    pub line: Option<u32>,
+    /// The lines that made what is chosen.
+    pub lines: BTreeSet<u32>,
+    storages: HashSet<u64>,
+    nodes: HashSet<(String, u32)>,
+}
+
+impl Highlight {
+    pub fn new(selection: &Selection, inspection: &Inspection) -> Highlight {
+        let holder = inspection.holders.iter().position(|it| Some(&it.label) == selection.holder.as_ref());
+        let paths = || holder.iter().flat_map(|&place| &inspection.holders[place].paths);
+        let made_on = || paths().map(|path| path.line).filter(|&line| line > 0).collect();
+        Highlight {
+            holder,
+            line: selection.line,
+            lines: selection.line.map_or_else(made_on, |line| [line].into()),
+            storages: paths().flat_map(|path| &path.storages).copied().collect(),
+            nodes: holder.iter().flat_map(|&place| nodes(&inspection.holders[place])).collect(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.holder.is_none() && self.line.is_none()
+    }
+
+    pub fn has_block(&self, block: &BlockView) -> bool {
+        self.holder.is_none_or(|place| block.holder == Some(place as u32))
+            && self.line.is_none_or(|it| it == block.line)
+    }
+
+    pub fn has_node(&self, node: &GraphNode) -> bool {
+        let is_held = || {
+            node.saved.iter().flat_map(|saved| &saved.storages).any(|serial| self.storages.contains(serial))
+                || self.nodes.contains(&(node.name.clone(), node.line))
+        };
+        self.line.map_or_else(|| self.holder.is_none() || is_held(), |line| line == node.line)
+    }
+}
+
+/// The names and lines of the nodes on a holder's paths.
+fn nodes(holder: &Holder) -> impl Iterator<Item = (String, u32)> {
+    let hops = holder.paths.iter().flat_map(|path| &path.hops);
+    hops.filter_map(|hop| if let Hop::Node { name, line, .. } = hop { Some((name.clone(), *line)) } else { None })
+}
+
+/// The largest holder of what a node saved, or else of the node itself.
+pub fn holder_of<'a>(node: &GraphNode, inspection: &'a Inspection) -> Option<&'a Holder> {
+    let own = node.saved.iter().filter(|saved| !saved.shared);
+    let saved: HashSet<&u64> = own.flat_map(|saved| &saved.storages).collect();
+    let holders = || inspection.holders.iter();
+    holders()
+        .find(|holder| holder.paths.iter().flat_map(|path| &path.storages).any(|serial| saved.contains(serial)))
+        .or_else(|| holders().find(|holder| nodes(holder).any(|(name, line)| name == node.name && line == node.line)))
+}
+
+/// The place of the holder that a finding speaks of.
+pub fn blamed(finding: &Finding, inspection: &Inspection) -> Option<usize> {
+    let holders = || inspection.holders.iter();
+    holders()
+        .position(|holder| holder.paths.iter().any(|path| Some(&path.text) == finding.path.as_ref()))
+        .or_else(|| holders().position(|holder| holder.names.iter().any(|it| it.name == finding.holder)))
+}
