@@ -98,6 +98,9 @@ class Playground {
     this.summary = page.getByRole("region", { name: "Summary" });
     this.status = page.getByRole("contentinfo");
     this.notice = page.getByRole("alert");
+    this.panel = page.getByRole("tabpanel");
+    this.holders = this.panel.getByRole("list", { name: /^Holders/ }).getByRole("button");
+    this.paths = this.panel.getByRole("group", { name: "Paths" }).getByRole("listitem");
   }
 
   button(name) {
@@ -115,6 +118,17 @@ class Playground {
   async settled() {
     await this.page.locator("main[aria-busy=false]").waitFor();
     return this;
+  }
+
+  /** Waits until the views show the moment that is chosen. */
+  async inspected() {
+    await this.page.locator(".views[aria-busy=false]").waitFor();
+    return this;
+  }
+
+  async view(name) {
+    await this.page.getByRole("tab", { name }).click();
+    return this.inspected();
   }
 
   async choose(menu, label) {

@@ -19,7 +19,7 @@ test("with no adapter, the page opens running the leak on the CPU", async (t) =>
   assert.equal(await playground.source(), OPENING);
   assert.equal(await playground.output(), command("--compute", "cpu", path("www/examples/validation_leak.py")));
   assert.match(await playground.status.textContent(), /Finished.*on the CPU/);
-  assert.match(await playground.summary.textContent(), /Graphs from 23 earlier steps/);
+  assert.match(await playground.summary.textContent(), /^total keeps every step's graph/);
   assert.ok((await playground.trend("Loss")) > 2);
 
   await playground.choose("Compute", "WebGPU");
@@ -95,7 +95,7 @@ test("a toggle works from the keyboard, in a script with Windows line endings an
 
 test("running out of memory keeps the chart and marks the moment", async (t) => {
   const playground = await browser.open(t, "#example/out_of_memory");
-  assert.match(await playground.summary.textContent(), /CUDA out of memory after \d+ steps/);
+  assert.match(await playground.summary.textContent(), /ran out after \d+ steps/);
   assert.match(await playground.output(), /torch.OutOfMemoryError: CUDA out of memory/);
   assert.match(await playground.chart.textContent(), /The GPU is full at .*Out of memory/);
   assert.ok((await playground.series()).at(-1) > 3500 * MIB);
@@ -138,7 +138,7 @@ test("each example does what its comment says", async (t) => {
 
   await playground.choose("Examples", "A healthy Adam loop");
   assert.equal(await perStep(), 0);
-  assert.match(await playground.summary.textContent(), /^No graph or GPU tensor is left over/);
+  assert.match(await playground.summary.textContent(), /^No leak/);
   await playground.chart.press("End");
   const state = (await playground.bytes("Gradients")) + (await playground.bytes("Optimizer state"));
   assert.equal(Math.round(state / (await playground.bytes("Parameters"))), 3);

@@ -9,6 +9,10 @@ def half():
     return nn.Linear(4096, 4096, bias=False)
 
 
+def read(name):
+    return torch.load(f"{name}.pt")
+
+
 # Earlier runs trained one half each, on cuda:0.
 torch.save(half().to("cuda:0").state_dict(), "encoder.pt")
 torch.save(half().to("cuda:0").state_dict(), "decoder.pt")
@@ -16,7 +20,7 @@ torch.cuda.empty_cache()
 
 encoder = half().to("cuda:1")
 decoder = half().to("cuda:1")
-states = [torch.load(f) for f in ("encoder.pt", "decoder.pt")]
+states = read("encoder"), read("decoder")
 encoder.load_state_dict(states[0])
 decoder.load_state_dict(states[1])
 print("loaded on", encoder.weight.device)
