@@ -62,8 +62,8 @@ test("markup in a script's output and errors stays text", async (t) => {
 test("the Content-Security-Policy binds the workers", async (t) => {
   const context = await browser.browser.newContext();
   t.after(() => context.close());
-  const { page } = await (await browser.tab(context, link("pass"))).settled();
-  assert.equal(page.workers().length, 2);
+  const { page } = await (await browser.tab(context, link("pass"))).inspected();
+  assert.equal(page.workers().length, 4);
   for (const worker of page.workers()) {
     // A data: address touches no network, and only the policy stands in its way.
     assert.equal(await worker.evaluate(() => fetch("data:,hello").then(() => "fetched", () => "blocked")), "blocked");
