@@ -5,7 +5,7 @@ import textwrap
 from types import ModuleType
 
 MODULES = """
-    torch torch.autograd torch.autograd.graph torch.cuda torch.amp torch.linalg torch.nn torch.nn.functional torch.nn.init
+    torch torch.autograd torch.autograd.graph torch.cuda torch.amp torch.distributions torch.linalg torch.nn torch.nn.functional torch.nn.init
     torch.nn.utils torch.nn.utils.rnn torch.optim torch.optim.lr_scheduler torch.utils.data torch.utils.checkpoint
 """
 # Names that the modules have for their own use, and those that exist only to say that they are not modelled.

@@ -324,6 +324,28 @@ pub fn addcdiv(input: &Variable, a: &Variable, b: &Variable, value: Scalar, in_p
     )
 }
 
+/// Replaces NaN, infinity and minus infinity, in that order. The last two default to the dtype's extremes.
+pub fn nan_to_num(input: &Variable, with: [Option<f64>; 3], in_place: bool) -> Result<Variable> {
+    let largest = match input.dtype() {
+        DType::F16 => half::f16::MAX.into(),
+        DType::BF16 => half::bf16::MAX.into(),
+        DType::F64 => f64::MAX,
+        _ => f32::MAX.into(),
+    };
+    let value = |x: Expr| {
+        let bounded = x
+            .equals(f64::INFINITY)
+            .select(with[1].unwrap_or(largest), x.equals(f64::NEG_INFINITY).select(with[2].unwrap_or(-largest), x));
+        if input.dtype().is_float() { x.is_nan().select(with[0].unwrap_or(0.0), bounded) } else { x }
+    };
+    Record::writing("NanToNumBackward0", &[input], in_place)?.save("self", input)?.finish_map(
+        &[input],
+        input.dtype(),
+        |x| value(x[0]),
+        |cx| cx.grad().mul(&super::predicate(&[cx.saved("self")], |x| x[0].abs().lt(f64::INFINITY))?),
+    )
+}
+
 /// A leaky ReLU whose slope is learned: one, or one for each channel.
 pub fn prelu(input: &Variable, weight: &Variable) -> Result<Variable> {
     let mut shape = vec![1; input.rank()];

@@ -16,8 +16,12 @@ pub enum Comparison {
 }
 
 pub fn compare(comparison: Comparison, a: &Variable, b: &Variable) -> Result<Variable> {
+    compare_into(comparison, a, b, false)
+}
+
+pub fn compare_into(comparison: Comparison, a: &Variable, b: &Variable, in_place: bool) -> Result<Variable> {
     let common = result_type(&[a, b]);
-    predicate(&[a, b], |x| {
+    untracked(&[a, b], DType::Bool, in_place, |x| {
         // A number is compared as the tensor's dtype would hold it.
         let [a, b] = [x[0], x[1]].map(|value| if common.is_half() { common.narrow(value) } else { value });
         match comparison {

@@ -11,7 +11,13 @@ type Elementwise = Rc<dyn Fn(&[Expr]) -> Expr>;
 
 /// The name of the node that records the backward of node `name`.
 pub(super) fn second_order(name: &str) -> Cow<'static, str> {
-    format!("{}Backward0", name.trim_end_matches(|c: char| c.is_ascii_digit())).into()
+    // A node is named after its kernel, and these backward kernels are not named after their ops.
+    match name {
+        "ReluBackward0" => "ThresholdBackwardBackward0".into(),
+        "SoftmaxBackward0" | "SafeSoftmaxBackward0" => "SoftmaxBackwardDataBackward0".into(),
+        "LogSoftmaxBackward0" => "LogSoftmaxBackwardDataBackward0".into(),
+        _ => format!("{}Backward0", name.trim_end_matches(|c: char| c.is_ascii_digit())).into(),
+    }
 }
 
 /// An elementwise op that saves all its inputs, and whose derivative is worked out from its formula.

@@ -1,7 +1,7 @@
 //! Functions of one tensor's elements. A row of [`ALL`] is a whole op: its Python signature, its node,
 //! what it saves, its value on both back ends, and its derivative.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, FRAC_PI_2, LN_2, LN_10};
 
 use super::fused::{fused, second_order};
 use crate::autograd::{Record, Variable};
@@ -45,7 +45,7 @@ enum Slope {
     Steps(Saves, fn(&Variable, &Variable) -> Result<Variable>),
     /// One kernel: the gradient times this function of what was saved.
     Fused(Saves, fn(Expr, &[f64]) -> Expr),
-    /// One kernel: the gradient where this holds of what was saved, and zero elsewhere.
+    /// As `Fused`, for a slope that is constant between jumps. Where it is zero, so is the result, whatever the gradient.
     Gate(Saves, fn(Expr, &[f64]) -> Expr),
 }
 
@@ -112,6 +112,10 @@ fn inverse_erf(x: Expr) -> Expr {
     x.abs().equals(1.0).select(x * f64::INFINITY, refined)
 }
 
+fn arc_sine(x: Expr) -> Expr {
+    2.0 * (x / (1.0 + (1.0 - x * x).sqrt())).atan()
+}
+
 fn hard_gate(x: Expr) -> Expr {
     (x + 3.0).max(0.0).min(6.0) / 6.0
 }
@@ -142,6 +146,19 @@ static SIN: Pointwise = real("sin(input)", "SinBackward0", |x, _| x.sin(), Steps
 static COS: Pointwise =
     real("cos(input)", "CosBackward0", |x, _| x.cos(), Steps(Input, |g, x| g.mul(&x.apply(&SIN)?.neg()?)));
 
+static SINH: Pointwise = wide(real(
+    "sinh(input)",
+    "SinhBackward0",
+    |x, _| 0.5 * (x.expm1() - (-x).expm1()),
+    Steps(Input, |g, x| g.mul(&x.apply(&COSH)?)),
+));
+static COSH: Pointwise = wide(real(
+    "cosh(input)",
+    "CoshBackward0",
+    |x, _| 0.5 * (x.exp() + (-x).exp()),
+    Steps(Input, |g, x| g.mul(&x.apply(&SINH)?)),
+));
+
 pub static ALL: &[&Pointwise] = &[
     &NEG,
     &ABS,
@@ -152,6 +169,8 @@ pub static ALL: &[&Pointwise] = &[
     &RECIPROCAL,
     &SIN,
     &COS,
+    &SINH,
+    &COSH,
     &exact("round(input)", "RoundBackward0", |x, _| x.round(), FLAT),
     &exact("floor(input)", "FloorBackward0", |x, _| x.floor(), FLAT),
     &exact("ceil(input)", "CeilBackward0", |x, _| -(-x).floor(), FLAT),
@@ -174,6 +193,18 @@ pub static ALL: &[&Pointwise] = &[
         Steps(Output, |g, y| g.mul(&y.pow(2.0)?.add(1.0)?)),
     )),
     &real("atan(input)", "AtanBackward0", |x, _| x.atan(), Steps(Input, |g, x| g.div(&x.mul(x)?.add(1.0)?))),
+    &wide(real(
+        "asin(input)",
+        "AsinBackward0",
+        |x, _| arc_sine(x),
+        Steps(Input, |g, x| g.mul(&x.neg()?.mul(x)?.add(1.0)?.pow(-0.5)?)),
+    )),
+    &wide(real(
+        "acos(input)",
+        "AcosBackward0",
+        |x, _| FRAC_PI_2 - arc_sine(x),
+        Steps(Input, |g, x| g.mul(&x.neg()?.mul(x)?.add(1.0)?.pow(-0.5)?.neg()?)),
+    )),
     &real("tanh(input)", "TanhBackward0", |x, _| x.tanh(), Fused(Output, |y, _| 1.0 - y * y)),
     &real(
         "erf(input)",
@@ -218,12 +249,12 @@ pub static ALL: &[&Pointwise] = &[
         Gate(Input, |x, p| x.gt(p[0]) & x.lt(p[1])),
     ),
     &Pointwise {
-        in_place: Some(("LeakyReluBackward1", Fused(Output, |y, p| y.gt(0.0).select(1.0, p[0])))),
+        in_place: Some(("LeakyReluBackward1", Gate(Output, |y, p| y.gt(0.0).select(1.0, p[0])))),
         ..activation(
             "leaky_relu(input, negative_slope=0.01, inplace=False)",
             "LeakyReluBackward0",
             |x, p| x.gt(0.0).select(x, x * p[0]),
-            Fused(Input, |x, p| x.gt(0.0).select(1.0, p[0])),
+            Gate(Input, |x, p| x.gt(0.0).select(1.0, p[0])),
         )
     },
     &Pointwise {
@@ -317,25 +348,28 @@ impl Pointwise {
                             x[0] * slope(x[1], &p)
                         })
                     }
-                    Gate(_, open) => gate(second_order(node), g, cx.saved(name), move |x| open(x, &p)),
+                    Gate(_, slope) => gate(second_order(node), g, cx.saved(name), move |x| slope(x, &p)),
                 }
             },
         )
     }
 }
 
-/// The input where a condition holds of `control`, and zero elsewhere. Only `control` need be saved.
+/// The input times a stepwise function of `control`. Only `control` need be saved.
 fn gate(
     name: std::borrow::Cow<'static, str>,
     input: &Variable,
     control: &Variable,
-    open: impl Fn(Expr) -> Expr + Clone + 'static,
+    slope: impl Fn(Expr) -> Expr + Clone + 'static,
 ) -> Result<Variable> {
-    let again = open.clone();
+    let again = slope.clone();
     Record::new(name, &[input, control])?.save("self", control)?.finish_map(
         &[input, control],
         input.dtype(),
-        |x| open(x[1]).select(x[0], 0.0),
+        |x| {
+            let slope = slope(x[1]);
+            slope.select(x[0] * slope, 0.0)
+        },
         move |cx| {
             let passed = cx.when(0, || gate(cx.node.name.clone(), cx.grad(), cx.saved("self"), again.clone()))?;
             Ok([passed, cx.when(1, || cx.grad().full_like(0))?])

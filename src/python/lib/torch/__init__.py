@@ -40,7 +40,7 @@ _find = lazy(
         "serialization": "save load",
         "torch.autograd.grad_mode": "no_grad enable_grad set_grad_enabled inference_mode",
     }
-    | dict.fromkeys("_C accelerator autograd backends cuda distributed linalg nn optim utils version xpu".split(), ""),
+    | dict.fromkeys("_C accelerator autograd backends cuda distributed distributions linalg nn optim utils version xpu".split(), ""),
 )
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
+
 import _torch
-import torch
+
 from torch import _types
 
 TYPE_CHECKING = False
@@ -11,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
+# The package is still being imported, and most of its names are native or lazy.
+torch: Any = sys.modules["torch"]
 TensorBase: Any = type(
     "TensorBase",
     (_torch.TensorHandle,),

@@ -65,17 +65,17 @@ class device:
 
     def __init__(self, type: str | int | device, index: int | None = None) -> None:
         if isinstance(type, int):
-            type, index = "cuda", type
+            index, type = type, "cuda"
         elif not isinstance(type, str | device):
             raise TypeError(f"device() takes a string, an integer or a torch.device, not {type!r}")
-        name, colon, number = str(type).partition(":")
+        name, colon, digits = str(type).partition(":")
         if name not in ("cpu", "cuda", "mps", "meta", "xpu", "xla"):
             raise RuntimeError(
                 f"Expected one of cpu, cuda, mps, meta, xpu, xla device type at start of device string: {name}"
             )
-        if (colon and not number.isdigit()) or (index is not None and (colon or index < 0)):
+        if (colon and not digits.isdigit()) or (index is not None and (colon or index < 0)):
             raise RuntimeError(f"Invalid device string: '{type}'")
-        self.type, self.index = name, int(number) if colon else index
+        self.type, self.index = name, int(digits) if colon else index
 
     def __str__(self) -> str:
         return self.type if self.index is None else f"{self.type}:{self.index}"

@@ -34,7 +34,7 @@ fn commuting<R>(a: &Call, op: impl FnOnce(&Variable, &Variable) -> Result<R>) ->
 }
 
 fn comparison(a: &Call, comparison: Comparison) -> Result<Variable> {
-    binary(a, |x, y| ops::compare(comparison, x, y))
+    binary(a, |x, y| ops::compare_into(comparison, x, y, a.in_place))
 }
 
 fn bitwise(a: &Call, op: fn(Expr, Expr) -> Expr) -> Result<Variable> {
@@ -95,13 +95,15 @@ table! {
     BOTH | IN_PLACE, "addcdiv(input, tensor1, tensor2, *, value=1)",
         |a| ops::addcdiv(&a.input()?, &a.tensor("tensor1")?, &a.tensor("tensor2")?, a.scalar("value")?, a.in_place)?;
 
-    BOTH, "lt|less(input, other)", |a| comparison(a, Comparison::Less)?;
-    BOTH, "le|less_equal(input, other)", |a| comparison(a, Comparison::LessEqual)?;
-    BOTH, "gt|greater(input, other)", |a| comparison(a, Comparison::Greater)?;
-    BOTH, "ge|greater_equal(input, other)", |a| comparison(a, Comparison::GreaterEqual)?;
-    BOTH, "eq(input, other)", |a| comparison(a, Comparison::Equal)?;
-    BOTH, "ne|not_equal(input, other)", |a| comparison(a, Comparison::NotEqual)?;
+    BOTH | IN_PLACE, "lt|less(input, other)", |a| comparison(a, Comparison::Less)?;
+    BOTH | IN_PLACE, "le|less_equal(input, other)", |a| comparison(a, Comparison::LessEqual)?;
+    BOTH | IN_PLACE, "gt|greater(input, other)", |a| comparison(a, Comparison::Greater)?;
+    BOTH | IN_PLACE, "ge|greater_equal(input, other)", |a| comparison(a, Comparison::GreaterEqual)?;
+    BOTH | IN_PLACE, "eq(input, other)", |a| comparison(a, Comparison::Equal)?;
+    BOTH | IN_PLACE, "ne|not_equal(input, other)", |a| comparison(a, Comparison::NotEqual)?;
     BOTH, "isclose(input, other, rtol=1e-05, atol=1e-08, equal_nan=False)", |a| is_close(a)?;
+    BOTH | IN_PLACE, "nan_to_num(input, nan=None, posinf=None, neginf=None)",
+        |a| ops::nan_to_num(&a.input()?, [a.optional("nan", Call::float)?, a.optional("posinf", Call::float)?, a.optional("neginf", Call::float)?], a.in_place)?;
     BOTH, "isnan(input)", |a| test(a, Expr::is_nan)?;
     BOTH, "isinf(input)", |a| test(a, |x| x.abs().equals(f64::INFINITY))?;
     BOTH, "isfinite(input)", |a| test(a, |x| x.abs().lt(f64::INFINITY))?;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _torch
+
 from torch import Tensor
 from torch._support import lazy, unsupported
 

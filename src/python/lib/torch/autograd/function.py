@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _torch
+
 import torch
 from torch import Tensor
 

@@ -6,6 +6,7 @@ The engine calls what it holds through `_run(*tensors)`, which gives a sequence 
 from __future__ import annotations
 
 import _torch
+
 from torch._support import lazy
 from torch.utils.hooks import Hooks
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _torch
+
 import torch
 from torch._support import lazy
 from torch._tensor import legacy_type
