@@ -39,6 +39,7 @@ check_rust() {
 check_browser() {
     need_site_tools
     need_chromium
+    need_firefox
     cargo build --release --locked
     trunk build
     node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.js

@@ -122,6 +122,20 @@ need_chromium() {
     export CHROMIUM
 }
 
+find_firefox() {
+    local name
+    for name in firefox-esr firefox /Applications/Firefox.app/Contents/MacOS/firefox; do
+        command -v "$name" && return
+    done
+    return 1
+}
+
+need_firefox() {
+    [ -n "${FIREFOX:-}" ] || FIREFOX=$(find_firefox) || { apt_install firefox-esr && FIREFOX=$(find_firefox); } ||
+        fail "The browser tests need Firefox: install it, or set FIREFOX to its path."
+    export FIREFOX
+}
+
 # The shader tests need an adapter. On Linux, Mesa has one that runs on the CPU.
 need_adapter() {
     [ "$(uname)" = Linux ] || return 0

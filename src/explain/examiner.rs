@@ -1,8 +1,10 @@
 //! Answers the page's questions about a script. It keeps its last run, so that another look costs one rerun.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::pass::{Arithmetic, Run, emitter};
 use super::play::NAME;
-use super::{VALUE_BUDGET, largest_batch};
+use super::{VALUE_BUDGET, largest_batch, snapshot};
 use crate::compute::Gpu;
 use crate::python::Script;
 use crate::tensor::session::Halt;
@@ -30,6 +32,8 @@ impl Examiner {
     pub fn answer(&mut self, query: Query, gpu: impl FnOnce() -> Option<Gpu>) -> Answer {
         match query {
             Query::Fit => Answer::Fit(largest_batch(NAME, &self.source, &self.settings).into()),
+            Query::Snapshot => snapshot(Script::new(NAME, &self.source), &self.settings, true)
+                .map_or_else(Answer::Unknown, |pickle| Answer::Snapshot(BASE64_STANDARD.encode(pickle))),
             Query::Inspect { moment, values } => {
                 let arithmetic = if values { gpu().map_or(Arithmetic::Cpu, Arithmetic::Gpu) } else { Arithmetic::None };
                 self.inspect(moment, arithmetic).unwrap_or_else(|halt| Answer::Unknown(self.run.describe(&halt)))

@@ -11,12 +11,15 @@ pub enum Query {
         values: bool,
     },
     Fit,
+    Snapshot,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     Inspection(Box<Inspection>),
     Fit(Box<Fit>),
+    /// A memory snapshot: a pickle, in base64.
+    Snapshot(String),
     /// Why there is none, for the user.
     Unknown(String),
 }

@@ -9,16 +9,21 @@ use wasm_bindgen::prelude::*;
 use yew::prelude::*;
 
 use super::components::{
-    Banner, ConsolePanel, LineStrip, MemoryPanel, Notice, NoticeBar, Reading, StatusLine, Toolbar, Verdict, ViewsPanel,
+    Banner, ConsolePanel, ExportDialog, FiguresTable, LessonPanel, LineStrip, MemoryPanel, Notice, NoticeBar,
+    Presenter, Reading, Side, StatusLine, StoryBar, Toolbar, UpdateBar, Verdict, ViewsPanel,
 };
 use super::drafts;
+use super::exports::{self, File};
 use super::glue::{self, Editor, Engine};
+use super::guide::{Guide, Reply};
 use super::inspector::{Inspector, Look};
 use super::model::console::Transcript;
 use super::model::examples::EXAMPLES;
 use super::model::playback::{Phase, Playback};
 use super::model::plot::Plot;
-use super::workspace::{Place, Workspace};
+use super::model::story::{Account, History};
+use super::workspace::{Place, Workspace, address_of, has_flag};
+use crate::link::Document;
 use crate::trace::{Event, Failure, Settings};
 
 /// How long typing must pause before the script reruns.
@@ -53,6 +58,10 @@ pub enum Action {
     /// Edits the script into this one, as a fix does.
     Replace(String),
     Look(Look),
+    Answer(Reply),
+    ShowVersion(Side),
+    ShowExports(bool),
+    Save(File),
 }
 
 pub struct App {
@@ -71,6 +80,9 @@ pub struct App {
     unsaved: bool,
     hovered: Option<u32>,
     inspector: Inspector,
+    guide: Guide,
+    accounts: History,
+    exporting: bool,
     device: usize,
     // Worked out from `playback` when it changes, and not each time the pointer moves.
     plot: Option<Rc<Plot>>,
@@ -91,6 +103,9 @@ impl Component for App {
         );
         let (workspace, error) = Workspace::open();
         App {
+            guide: Guide::new(&workspace.document),
+            accounts: History::default(),
+            exporting: false,
             workspace,
             playback: Playback::default(),
             engine,
@@ -121,6 +136,7 @@ impl Component for App {
         );
         editor.load(&self.workspace.document.source);
         self.editor = Some(editor);
+        self.inspector.update(Look::Restore(self.workspace.selection.clone()));
         context.link().send_message(Action::Run);
     }
 
@@ -158,7 +174,7 @@ impl Component for App {
             Action::Events(json) => self.receive(&json),
             Action::Download(fraction) => self.download = fraction,
             Action::Crash(reason) => self.interrupt(Phase::Crashed(reason)),
-            Action::Share => match self.workspace.share_url() {
+            Action::Share => match address_of(&self.shared()) {
                 Ok(url) => context.link().send_future(async {
                     let copied = glue::copy_text(&url).await.is_truthy();
                     Action::Notify(Some(Notice::Shared { url, copied }))
@@ -186,8 +202,13 @@ impl Component for App {
             Action::GoToLine(line) => self.editor.iter().for_each(|editor| editor.go_to_line(line)),
             Action::Replace(source) => self.editor.iter().for_each(|editor| editor.replace(&source)),
             Action::Look(look) => self.inspector.update(look),
+            Action::Answer(reply) => self.answer(reply),
+            Action::ShowVersion(side) => self.show_version(side),
+            Action::ShowExports(open) => self.exporting = open,
+            Action::Save(file) => exports::save(file, &self.workspace.document, self.playback.scene(), self.device),
         }
-        let editor = self.editor.as_ref().filter(|_| self.inspector.is_of(&self.workspace.document));
+        let editor =
+            self.editor.as_ref().filter(|_| self.inspector.is_of(&self.workspace.document) && !self.guide.conceals());
         self.inspector.sync(&self.playback, editor);
         true
     }
@@ -203,11 +224,31 @@ impl Component for App {
         let (diagnosis, sight) = (self.playback.diagnosis().cloned(), self.inspector.sight(&self.playback));
         let fresh = self.inspector.is_of(&self.workspace.document) && !self.playback.is_starting();
         let stoppable = running || self.inspector.is_busy();
+        let (guide, side) = (&self.guide, Side::of(&self.workspace.document));
+        let hiding = classes!(guide.conceals().then_some("concealed"), guide.is_predicting().then_some("predicting"));
         html! {
             <>
-                <Toolbar place={self.workspace.place.clone()} settings={settings.clone()} running={stoppable} act={&act} />
+                <Toolbar place={self.workspace.place.clone()} settings={settings.clone()} running={stoppable} act={&act}>
+                    <Presenter
+                        step={self.inspector.step(&self.playback)}
+                        span={self.plot.as_ref().map_or(0, |plot| plot.span)}
+                        side={side.filter(|_| !guide.conceals())}
+                        act={&act}
+                    />
+                </Toolbar>
+                <UpdateBar loaded={self.download >= 1.0} />
                 <NoticeBar notice={self.notice.clone()} act={&act} />
-                <main class="playground" aria-busy={(running || self.rerun.is_some()).to_string()}>
+                <StoryBar guide={guide.clone()} {side} {running} act={&act} />
+                if self.exporting {
+                    <ExportDialog
+                        story={Rc::new(self.accounts.story(self.shared()))}
+                        charted={scene.is_some_and(|scene| !scene.stale) && !guide.is_predicting()}
+                        concealed={guide.conceals()}
+                        act={&act}
+                    />
+                }
+                <main class={classes!("playground", hiding)} aria-busy={(running || self.rerun.is_some()).to_string()}>
+                    <LessonPanel guide={guide.clone()} {side} act={&act} />
                     <section class="panel editor" aria-label="Script" ref={&self.editor_host} />
                     <LineStrip sight={sight.clone()} act={&act} />
                     <div class="results">
@@ -221,6 +262,7 @@ impl Component for App {
                             act={&act}
                         />
                         <ViewsPanel {sight} settings={settings.clone()} {fresh} act={&act} />
+                        <FiguresTable plot={self.plot.clone()} />
                     </div>
                     <ConsolePanel
                         transcript={&self.transcript}
@@ -244,8 +286,37 @@ impl App {
         // Another script is no comparison.
         self.playback = Playback::default();
         self.inspector.clear();
+        self.inspector.update(Look::Restore(self.workspace.selection.clone()));
+        (self.guide, self.accounts, self.exporting) = (Guide::new(&self.workspace.document), History::default(), false);
         (self.hovered, self.device, self.unsaved) = (None, 0, false);
         self.run();
+    }
+
+    /// The document as a link holds it.
+    fn shared(&self) -> Document {
+        Document { selection: self.inspector.selection.clone(), ..self.workspace.document.clone() }
+    }
+
+    fn answer(&mut self, reply: Reply) {
+        self.guide.answer(reply, self.playback.diagnosis().map(Rc::as_ref));
+        if self.guide.conceals() {
+            // The question is asked again, so the last run's marks must go.
+            let source = &mut self.workspace.document.source;
+            if let Some(versions) = self.workspace.document.versions.as_ref().filter(|it| it.after == *source) {
+                source.clone_from(&versions.before);
+            }
+            self.editor.iter().for_each(|editor| editor.load(source));
+            self.playback = Playback::default();
+            self.run();
+        } else {
+            self.run();
+        }
+    }
+
+    fn show_version(&self, side: Side) {
+        if let (Some(versions), Some(editor)) = (&self.workspace.document.versions, &self.editor) {
+            editor.replace(if side == Side::After { &versions.after } else { &versions.before });
+        }
     }
 
     fn delete_draft(&mut self) {
@@ -261,7 +332,7 @@ impl App {
     fn save(&mut self) {
         // A link on show is no longer this script's.
         self.notice.take_if(|notice| *notice != Notice::Unsaved);
-        let unsaved = !self.workspace.save();
+        let unsaved = !self.workspace.save() && !has_flag("embed");
         if unsaved != self.unsaved {
             self.unsaved = unsaved;
             self.notice = unsaved.then_some(Notice::Unsaved);
@@ -289,7 +360,7 @@ impl App {
             return self.interrupt(Phase::Crashed("The page and its engine are of different versions. Reload.".into()));
         };
         // Offsets and lines count in the text that ran, so they are of no use once it has been edited.
-        let editor = self.editor.as_ref().filter(|_| self.rerun.is_none());
+        let editor = self.editor.as_ref().filter(|_| self.rerun.is_none() && !self.guide.conceals());
         for event in events {
             if let (Some(found), Some(editor)) = (self.playback.apply(event), editor) {
                 let json = serde_json::to_string(&found.toggles).expect("toggles are plain data");
@@ -302,6 +373,11 @@ impl App {
             }
             (Some(editor), None) => editor.show_error(None, ""),
             (None, _) => {}
+        }
+        if let Some((recording, _)) = self.playback.inspectable().filter(|_| self.rerun.is_none())
+            && let Some(account) = Account::new(&self.workspace.document, recording, self.playback.diagnosis().cloned())
+        {
+            self.accounts.record(account);
         }
         self.refresh();
     }

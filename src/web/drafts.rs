@@ -16,8 +16,11 @@ pub struct Draft {
     pub document: Document,
 }
 
-/// `None` where the browser blocks it, as in some frames.
+/// `None` where the browser blocks it, and in an embed, which must look the same to every reader.
 pub fn storage() -> Option<Storage> {
+    if super::workspace::has_flag("embed") {
+        return None;
+    }
     gloo::utils::window().local_storage().ok()?
 }
 

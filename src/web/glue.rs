@@ -48,6 +48,29 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn stop(this: &Engine);
 
+    /// Ends its workers. It can't be used again.
+    #[wasm_bindgen(method)]
+    pub fn close(this: &Engine);
+
+    #[wasm_bindgen(js_name = saveFile)]
+    pub fn save_file(name: &str, contents: &[u8]);
+
+    #[wasm_bindgen(js_name = saveAsPng)]
+    pub fn save_as_png(name: &str, svg: &str);
+
+    #[wasm_bindgen(js_name = showModal)]
+    pub fn show_modal(dialog: &web_sys::Element);
+
+    #[wasm_bindgen(js_name = closeModal)]
+    pub fn close_modal(dialog: &web_sys::Element);
+
+    /// `on_update` is called when a newer version of the site waits for `take_update`.
+    #[wasm_bindgen(js_name = keepOffline)]
+    pub fn keep_offline(on_update: JsValue);
+
+    #[wasm_bindgen(js_name = takeUpdate)]
+    pub fn take_update();
+
     /// Resolves to whether the browser allowed it.
     #[wasm_bindgen(js_name = copyText)]
     pub async fn copy_text(text: &str) -> JsValue;

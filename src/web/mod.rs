@@ -7,7 +7,11 @@ mod components;
 #[cfg(feature = "page")]
 mod drafts;
 #[cfg(feature = "page")]
+mod exports;
+#[cfg(feature = "page")]
 mod glue;
+#[cfg(feature = "page")]
+mod guide;
 #[cfg(feature = "page")]
 mod inspector;
 pub mod model;

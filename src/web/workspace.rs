@@ -8,13 +8,16 @@ use wasm_bindgen::JsValue;
 
 use super::drafts::{self, Draft};
 use super::model::examples::{EXAMPLES, Example};
-use crate::link::{self, Document, LinkError};
+use crate::lesson::{COURSE, Chapter};
+use crate::link::{self, Document, LinkError, Selection};
 
 const EXAMPLE_PREFIX: &str = "example/";
+const LESSON_PREFIX: &str = "lesson/";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
     Example(&'static Example),
+    Lesson(&'static Chapter),
     /// A link's fragment.
     Link(String),
     Draft(String),
@@ -23,6 +26,8 @@ pub enum Place {
 pub struct Workspace {
     pub document: Document,
     pub place: Place,
+    /// What the link that was opened had chosen.
+    pub selection: Selection,
     title: String,
     /// Where the script was opened from, and how it was then.
     origin: (Place, Document),
@@ -43,17 +48,46 @@ impl Place {
     }
 
     fn entry(&self) -> (JsValue, String) {
+        let state = if let Place::Draft(id) = self { id.into() } else { JsValue::NULL };
+        (state, page_url(&['#']) + &self.hash())
+    }
+
+    fn hash(&self) -> String {
         match self {
-            Place::Example(example) => (JsValue::NULL, format!("{}#{EXAMPLE_PREFIX}{}", page_url(), example.name)),
-            Place::Link(fragment) => (JsValue::NULL, format!("{}#{fragment}", page_url())),
-            Place::Draft(id) => (id.into(), page_url()),
+            Place::Example(example) => format!("#{EXAMPLE_PREFIX}{}", example.name),
+            Place::Lesson(chapter) => format!("#{LESSON_PREFIX}{}", chapter.name),
+            Place::Link(fragment) => format!("#{fragment}"),
+            Place::Draft(_) => String::new(),
         }
+    }
+
+    /// For someone else, and so without this tab's flags.
+    pub fn address(&self) -> String {
+        page_url(&['?', '#']) + &self.hash()
     }
 }
 
-fn page_url() -> String {
+/// The page's address, up to the first of `ends`.
+fn page_url(ends: &[char]) -> String {
     let href = window().location().href().unwrap_or_default();
-    href.split('#').next().unwrap_or_default().to_owned()
+    href.split(ends).next().unwrap_or_default().to_owned()
+}
+
+/// Whether the address has a flag such as `?embed`.
+pub fn has_flag(name: &str) -> bool {
+    let query = window().location().search().unwrap_or_default();
+    query.split(['?', '&']).any(|parameter| parameter.split('=').next() == Some(name))
+}
+
+/// The link to a document. A lesson of the course has a short one.
+pub fn address_of(document: &Document) -> Result<String, LinkError> {
+    let is_it =
+        |chapter: &&Chapter| document.lesson.as_deref() == Some(chapter.text) && chapter.document() == *document;
+    let place = match COURSE.iter().find(is_it) {
+        Some(chapter) => Place::Lesson(chapter),
+        None => Place::Link(link::encode(document)?),
+    };
+    Ok(place.address())
 }
 
 impl Workspace {
@@ -68,9 +102,11 @@ impl Workspace {
             }
             return (workspace, None);
         }
-        let opened = match fragment.strip_prefix(EXAMPLE_PREFIX) {
-            Some(name) => Example::named(name).map(Self::example).ok_or(LinkError::NotALink),
-            None => link::decode(fragment).map(|read| Self::new(Place::Link(fragment.into()), "Shared script", read)),
+        let lesson = |chapter| Self::new(Place::Lesson(chapter), chapter.title(), chapter.document());
+        let opened = match (fragment.strip_prefix(EXAMPLE_PREFIX), fragment.strip_prefix(LESSON_PREFIX)) {
+            (Some(name), _) => Example::named(name).map(Self::example).ok_or(LinkError::NotALink),
+            (_, Some(name)) => Chapter::named(name).map(lesson).ok_or(LinkError::NotALink),
+            _ => link::decode(fragment).map(|read| Self::new(Place::Link(fragment.into()), "Shared script", read)),
         };
         opened.map_or_else(|error| (Self::resume(), Some(error)), |workspace| (workspace, None))
     }
@@ -93,8 +129,19 @@ impl Workspace {
 
     fn new(place: Place, title: &str, mut document: Document) -> Workspace {
         // The editor has one kind of line ending, and a toggle's offsets must count what the editor counts.
-        document.source = document.source.replace("\r\n", "\n").replace('\r', "\n");
-        Workspace { origin: (place.clone(), document.clone()), document, place, title: title.into(), stored: None }
+        let versions = document.versions.iter_mut().flat_map(|versions| [&mut versions.before, &mut versions.after]);
+        for source in versions.chain([&mut document.source]) {
+            *source = source.replace("\r\n", "\n").replace('\r', "\n");
+        }
+        let selection = std::mem::take(&mut document.selection);
+        Workspace {
+            origin: (place.clone(), document.clone()),
+            document,
+            place,
+            selection,
+            title: title.into(),
+            stored: None,
+        }
     }
 
     /// Stores the document after an edit, and says whether that worked.
@@ -105,7 +152,12 @@ impl Workspace {
             _ => None,
         };
         let (origin, original) = &self.origin;
-        if self.document == *original && !matches!(origin, Place::Draft(_)) {
+        // Switching between a link's two scripts is no edit.
+        let switched = original.versions.as_ref().is_some_and(|versions| versions.contains(&self.document.source));
+        let source = if switched { &self.document.source } else { &original.source };
+        if self.document == (Document { source: source.clone(), ..original.clone() })
+            && !matches!(origin, Place::Draft(_))
+        {
             own.inspect(|id| drafts::remove(id));
             self.move_to(origin.clone());
             return true;
@@ -129,9 +181,5 @@ impl Workspace {
             place.replace_entry();
             self.place = place;
         }
-    }
-
-    pub fn share_url(&self) -> Result<String, LinkError> {
-        Ok(Place::Link(link::encode(&self.document)?).entry().1)
     }
 }

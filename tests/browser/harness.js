@@ -4,12 +4,12 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
-import { extname } from "node:path";
+import { extname, join } from "node:path";
 import { after, before } from "node:test";
 import { fileURLToPath } from "node:url";
 import { deflateSync } from "node:zlib";
 
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const ROOT = new URL("../../", import.meta.url);
 const FOLDER = "/courses/ml/";
@@ -23,13 +23,14 @@ export const path = (relative) => fileURLToPath(new URL(relative, ROOT));
 export const command = (...args) => execFileSync(path("target/release/memgrad"), ["run", ...args], { encoding: "utf8" });
 
 /** A link's fragment, made without the page's own encoder. */
-export const link = (source, settings = {}) => `#v1.${deflateSync(JSON.stringify({ source, settings })).toString("base64url")}`;
+export const link = (source, settings = {}, rest = {}) => `#v1.${deflateSync(JSON.stringify({ source, settings, ...rest })).toString("base64url")}`;
 
-async function serve() {
+async function serve(host) {
   const server = createServer(async (request, response) => {
+    if (host.unreachable) return request.socket.destroy();
     const { pathname } = new URL(request.url, "http://127.0.0.1");
     const file = pathname.slice(FOLDER.length) || "index.html";
-    const body = pathname.startsWith(FOLDER) ? await readFile(path(`dist/${file}`)).catch(() => null) : null;
+    const body = pathname.startsWith(FOLDER) ? await readFile(join(host.folder, file)).catch(() => null) : null;
     if (!body) return response.writeHead(404).end();
     response.writeHead(200, { "Content-Type": TYPES[extname(file)] ?? "application/octet-stream", "Content-Length": body.length });
     response.end(body);
@@ -40,11 +41,16 @@ async function serve() {
 
 /** A server and a browser. With `webgpu` the browser has an adapter, in software if need be; without, it has none. */
 export class Site {
-  async start({ webgpu = false } = {}) {
-    this.server = await serve();
+  folder = path("dist");
+  unreachable = false;
+
+  async start({ webgpu = false, inFirefox = false } = {}) {
+    this.server = await serve(this);
     this.url = `http://127.0.0.1:${this.server.address().port}${FOLDER}`;
     const args = [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu", "--disable-background-networking", "--disable-component-update"];
-    this.browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args });
+    this.browser = inFirefox
+      ? await firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX })
+      : await chromium.launch({ executablePath: process.env.CHROMIUM, args });
     return this;
   }
 
@@ -54,14 +60,15 @@ export class Site {
   }
 
   /** A browser profile with nothing stored. The test `t` fails on an uncaught error or a request to another origin. */
-  async profile(t, options = {}) {
+  async profile(t, { otherOrigin, ...options } = {}) {
     const permissions = ["clipboard-read", "clipboard-write"];
-    const context = await this.browser.newContext({ viewport: { width: 1440, height: 900 }, permissions, ...options });
+    const context = await this.browser.newContext({ viewport: { width: 1440, height: 900 }, permissions, serviceWorkers: "block", ...options });
     context.setDefaultTimeout(PATIENCE_MS);
     const faults = [];
     context.on("weberror", (error) => faults.push(String(error.error())));
     context.on("console", (message) => /Content Security Policy|panicked/.test(message.text()) && faults.push(message.text()));
-    context.on("request", (request) => request.url().includes(new URL(this.url).origin) || faults.push(request.url()));
+    const origins = [new URL(this.url).origin, otherOrigin].filter(Boolean);
+    context.on("request", (request) => origins.some((origin) => request.url().includes(origin)) || faults.push(request.url()));
     t.after(async () => {
       await context.close();
       assert.deepEqual(faults, []);
@@ -89,7 +96,7 @@ export function site(options) {
   return started;
 }
 
-class Playground {
+export class Playground {
   constructor(page) {
     this.page = page;
     this.editor = page.getByRole("textbox", { name: "Python script" });

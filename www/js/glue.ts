@@ -2,6 +2,16 @@
 
 export { Editor } from "./editor/editor.ts";
 export { Engine } from "./engine/engine.ts";
+export { keepOffline, takeUpdate } from "./offline/register.ts";
+export { saveAsPng, saveFile } from "./save.ts";
+
+export function showModal(dialog: HTMLDialogElement): void {
+  dialog.showModal();
+}
+
+export function closeModal(dialog: HTMLDialogElement): void {
+  dialog.close();
+}
 
 export async function copyText(text: string): Promise<boolean> {
   try {

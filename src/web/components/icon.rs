@@ -5,6 +5,8 @@ use yew::prelude::*;
 pub const RUN: &str = "M4.5 2.8v10.4L13 8z";
 pub const STOP: &str = "M3.8 3.8h8.4v8.4H3.8z";
 pub const SHARE: &str = "M8 10V2M5 4.8 8 2l3 2.8M3 8.5v5h10v-5";
+pub const EXPORT: &str = "M8 2v8M5 7.2 8 10l3-2.8M3 10.5v3h10v-3";
+pub const PRESENT: &str = "M2 3h12v8H2zM8 11v2.5M5.5 13.5h5";
 pub const CLOSE: &str = "m4 4 8 8M12 4l-8 8";
 pub const DELETE: &str = "M2.5 4.5h11M6 4.5v-2h4v2M4 4.5l.6 9h6.8l.6-9";
 pub const ENLARGE: &str = "M9.5 2.5h4v4M13.5 2.5 9.3 6.7M6.5 13.5h-4v-4M2.5 13.5l4.2-4.2";

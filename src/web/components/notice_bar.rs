@@ -23,17 +23,19 @@ pub struct Props {
     pub act: Act,
 }
 
+pub fn length_note(url: &str) -> Option<String> {
+    let length = format::count(url.len() as u64);
+    (url.len() > SAFE_LENGTH)
+        .then(|| format!("The link has {length} characters, and some chat tools cut links that long."))
+}
+
 #[component]
 pub fn NoticeBar(Props { notice, act }: &Props) -> Html {
     let Some(notice) = notice else { return Html::default() };
     let text = match notice {
         Notice::Shared { url, copied } => {
-            let mut text = String::from(if *copied { "Link copied." } else { "Copy this link." });
-            if url.len() > SAFE_LENGTH {
-                let length = format::count(url.len() as u64);
-                text += &format!(" It has {length} characters, and some chat tools cut links that long.");
-            }
-            text
+            let text = if *copied { "Link copied." } else { "Copy this link." };
+            length_note(url).map_or(text.into(), |note| format!("{text} {note}"))
         }
         Notice::CannotShare(error) => error.to_string(),
         Notice::BadLink(error) => format!("{error} The script below is not from the link."),
@@ -47,6 +49,7 @@ pub fn NoticeBar(Props { notice, act }: &Props) -> Html {
             <p>{ text }</p>
             if let Notice::Shared { url, .. } = notice {
                 <input aria-label="Link to this script" readonly=true value={url.clone()} onfocus={select_all} />
+                <button onclick={act.reform(|_| Action::ShowExports(true))}>{ "More ways to share" }</button>
             }
             <button class="quiet" aria-label="Dismiss" onclick={act.reform(|_| Action::Notify(None))}>
                 { icon(icon::CLOSE) }

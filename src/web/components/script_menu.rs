@@ -9,6 +9,7 @@ use super::icon::{self, icon};
 use super::menu::{Choice, Menu};
 use crate::web::app::Action;
 use crate::web::drafts;
+use crate::web::guide::next_lesson;
 use crate::web::model::examples::EXAMPLES;
 use crate::web::workspace::Place;
 
@@ -47,6 +48,7 @@ pub fn ScriptMenu(Props { place, act }: &Props) -> Html {
                     { icon(icon::DELETE) }
                 </button>
             }
+            <button onclick={act.reform(|_| Action::Open(Place::Lesson(next_lesson())))}>{ "Lessons" }</button>
         </div>
     }
 }
@@ -54,7 +56,11 @@ pub fn ScriptMenu(Props { place, act }: &Props) -> Html {
 fn entries(open: &Place) -> Vec<(Place, Choice)> {
     let choice = |group, text| Choice { group: Some(group), text };
     let examples = EXAMPLES.iter().map(|example| (Place::Example(example), choice("Examples", example.title.into())));
-    let link = matches!(open, Place::Link(_)).then(|| (open.clone(), choice("From a link", "Shared script".into())));
+    let link = match open {
+        Place::Link(_) => Some((open.clone(), choice("From a link", "Shared script".into()))),
+        Place::Lesson(chapter) => Some((open.clone(), choice("Lesson", chapter.title().into()))),
+        _ => None,
+    };
     let drafts = drafts::list().into_iter().map(|(id, draft)| {
         let place = Place::Draft(id);
         let saved = js_sys::Date::new(&draft.saved.into()).to_locale_string("default", &JsValue::UNDEFINED);

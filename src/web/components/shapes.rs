@@ -9,7 +9,7 @@ use yew::prelude::*;
 
 use crate::web::model::plot::Column;
 
-const SIDE: f64 = 10_000.0;
+pub const SIDE: f64 = 10_000.0;
 
 /// Maps steps `0..span` from left to right, and values `bottom..top` upwards.
 #[derive(Clone, Copy)]

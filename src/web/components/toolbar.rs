@@ -10,7 +10,7 @@ use super::script_menu::ScriptMenu;
 use super::theme_switch::ThemeSwitch;
 use crate::trace::{Compute, GpuModel, Settings};
 use crate::web::app::Action;
-use crate::web::workspace::Place;
+use crate::web::workspace::{Place, has_flag};
 
 const COMPUTE: [(Compute, &str); 4] =
     [(Compute::Auto, "Auto"), (Compute::Gpu, "WebGPU"), (Compute::Cpu, "CPU"), (Compute::Shapes, "Shapes only")];
@@ -21,10 +21,12 @@ pub struct Props {
     pub settings: Settings,
     pub running: bool,
     pub act: Act,
+    /// More buttons.
+    pub children: Html,
 }
 
 #[component]
-pub fn Toolbar(Props { place, settings, running, act }: &Props) -> Html {
+pub fn Toolbar(Props { place, settings, running, act, children }: &Props) -> Html {
     let configure = |change: fn(&mut Settings, usize)| {
         let settings = settings.clone();
         act.reform(move |index| {
@@ -33,6 +35,27 @@ pub fn Toolbar(Props { place, settings, running, act }: &Props) -> Html {
             Action::Configure(settings)
         })
     };
+    let run_and_stop = html! {
+        <>
+            <button class="running" title="Run again (Ctrl+Enter)" onclick={act.reform(|_| Action::Run)}>
+                { icon(icon::RUN) }<span>{ "Run" }</span>
+            </button>
+            <button class="running" disabled={!running} onclick={act.reform(|_| Action::Stop)}>
+                { icon(icon::STOP) }<span>{ "Stop" }</span>
+            </button>
+        </>
+    };
+    if has_flag("embed") {
+        return html! {
+            <header class="toolbar embedded">
+                <h1><img src="icon.svg" alt="" />{ "memgrad" }</h1>
+                <div class="actions">
+                    { run_and_stop }
+                    <a href={place.address()} target="_blank" rel="noopener">{ "Open in a new tab" }</a>
+                </div>
+            </header>
+        };
+    }
     html! {
         <header class="toolbar">
             <h1><img src="icon.svg" alt="" />{ "memgrad" }</h1>
@@ -55,15 +78,14 @@ pub fn Toolbar(Props { place, settings, running, act }: &Props) -> Html {
                 />
             </div>
             <div class="actions">
-                <button title="Run again (Ctrl+Enter)" onclick={act.reform(|_| Action::Run)}>
-                    { icon(icon::RUN) }<span>{ "Run" }</span>
+                { run_and_stop }
+                <button class="sharing" title="Markdown, embedding and files" onclick={act.reform(|_| Action::ShowExports(true))}>
+                    { icon(icon::EXPORT) }<span>{ "Export" }</span>
                 </button>
-                <button disabled={!running} onclick={act.reform(|_| Action::Stop)}>
-                    { icon(icon::STOP) }<span>{ "Stop" }</span>
-                </button>
-                <button class="primary" title="Copy a link to this script" onclick={act.reform(|_| Action::Share)}>
+                <button class="primary sharing" title="Copy a link to this script" onclick={act.reform(|_| Action::Share)}>
                     { icon(icon::SHARE) }<span>{ "Share" }</span>
                 </button>
+                { children.clone() }
                 <ThemeSwitch />
             </div>
         </header>

@@ -38,6 +38,7 @@ impl Answers {
         let known = match answer {
             Answer::Inspection(inspection) => Known::Inspection(inspection.into()),
             Answer::Fit(fit) => Known::Fit(fit.into()),
+            Answer::Snapshot(_) => return None,
             Answer::Unknown(reason) => Known::Unknown(reason),
         };
         self.known.push_front((self.open.take()?, known));

@@ -9,5 +9,6 @@ pub mod playback;
 pub mod plot;
 pub mod recording;
 pub mod selection;
+pub mod story;
 #[cfg(test)]
 mod tests;

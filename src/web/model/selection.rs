@@ -2,31 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::recording::{self, Recording};
+pub use crate::link::{Selection, View};
 use crate::trace::{BlockView, Finding, FindingKind, GraphNode, Holder, Hop, Inspection, Moment};
-
-/// What is left out follows the verdict. Links may store this: a field may be added with a default, and never renamed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Selection {
-    pub moment: Option<Moment>,
-    /// A [`Holder::label`].
-    pub holder: Option<String>,
-    /// Narrows the choice to what this line made.
-    pub line: Option<u32>,
-    pub view: Option<View>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum View {
-    Holders,
-    Graph,
-    Allocator,
-    Fit,
-}
 
 impl Selection {
     /// The chart's column for the chosen moment.

@@ -3,7 +3,7 @@
 import type { Batch, Boot, Request } from "./protocol.ts";
 
 /** Reading a result back from WebGPU needs JSPI, and a module that uses JSPI does not load without it. */
-const BUILD = "Suspending" in WebAssembly && "gpu" in navigator ? "worker_gpu" : "worker_cpu";
+export const BUILD = "Suspending" in WebAssembly && "gpu" in navigator ? "worker_gpu" : "worker_cpu";
 
 function address(file: string): string {
   return new URL(file, import.meta.url).href;
@@ -75,6 +75,12 @@ export class Engine {
   stop(): void {
     if (this.#request && this.#module) this.#spawn(this.#module);
     this.#request = undefined;
+  }
+
+  close(): void {
+    this.#request = undefined;
+    this.#worker?.terminate();
+    this.#relay.terminate();
   }
 
   async #load(): Promise<void> {

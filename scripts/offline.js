@@ -1,0 +1,24 @@
+// Trunk's last hook: writes the service worker into the built site, with the hash of every file that it keeps.
+// usage: node scripts/offline.js [FOLDER]
+
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+import { buildSync } from "esbuild";
+
+const NAME = "service-worker.js";
+const site = process.argv[2] ?? process.env.TRUNK_STAGING_DIR;
+const hash = (contents) => createHash("sha256").update(contents).digest("base64");
+
+const entries = readdirSync(site, { withFileTypes: true }).filter((entry) => entry.isFile() && entry.name !== NAME);
+const names = entries.map((entry) => entry.name).toSorted();
+const files = Object.fromEntries(names.map((name) => [name, `sha256-${hash(readFileSync(join(site, name)))}`]));
+buildSync({
+  entryPoints: [fileURLToPath(new URL("../www/js/offline/service-worker.ts", import.meta.url))],
+  outfile: join(site, NAME),
+  banner: { js: `const RELEASE = ${JSON.stringify({ version: hash(JSON.stringify(files)), files })};` },
+  bundle: true,
+  target: "es2023",
+});
