@@ -92,6 +92,9 @@ impl Inspector {
         self.engine.stop();
         if self.document.as_ref().is_some_and(|last| last.source != document.source) {
             self.selection.line = None;
+            if let Some(Moment::Statement { step, .. }) = self.selection.moment {
+                self.selection.moment = Some(Moment::Step(step));
+            }
         }
         (self.document, self.answers) = (Some(document.clone()), Answers::default());
         (self.finding, self.is_current, self.marks) = (0, false, String::new());
@@ -194,7 +197,7 @@ impl Inspector {
             let (allocated, piles) = (figure(allocated), retained * 2 > kept);
             json!({ "line": line, "allocated": allocated, "kept": figure(kept), "piles": piles, "title": title })
         });
-        let current = match self.selection.moment.filter(|_| playback.inspectable().is_some()) {
+        let current = match playback.inspectable().and_then(|(recording, _)| self.selection.chosen_in(recording)) {
             // The strip under the editor knows each statement's line, so the editor need not wait for the rerun.
             Some(Moment::Statement { step, index }) if step == seen.step => {
                 seen.statements.get(index as usize).map(|statement| statement.line)

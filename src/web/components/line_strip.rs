@@ -4,13 +4,16 @@ use yew::prelude::*;
 
 use super::legend::style;
 use super::scrubber::Scrubber;
-use super::shapes::{Scale, stretched};
+use super::shapes::{Scale, stretched, x_percent};
 use super::{Act, sometimes};
 use crate::trace::{Band, Moment};
 use crate::web::app::Action;
 use crate::web::inspector::{Look, Sight};
 use crate::web::model::format::{count, size};
 use crate::web::model::plot::Column;
+
+/// With more statements than this, their line numbers would run together.
+const MOST_LABELS: u32 = 18;
 
 #[derive(PartialEq, Properties)]
 pub struct Props {
@@ -21,7 +24,11 @@ pub struct Props {
 #[component]
 pub fn LineStrip(Props { sight, act }: &Props) -> Html {
     let Some(seen) = sight.inspection.as_ref().filter(|seen| !seen.statements.is_empty()) else {
-        let hint = if sight.last_step.is_some() { "Click a step in the chart to go through it." } else { "" };
+        let hint = match sight.last_step {
+            _ if sight.waiting => "…",
+            Some(_) => "Click a step in the chart to go through it.",
+            None => return Html::default(),
+        };
         return html! {
             <section class="panel trend strip" aria-label="Line by line"><h3>{ "Line by line" }</h3><p>{ hint }</p></section>
         };
@@ -51,6 +58,10 @@ pub fn LineStrip(Props { sight, act }: &Props) -> Html {
     });
     let paths = html! { <>{ for bands } if span <= 80 { <path class="gaps" d={scale.gaps(&columns)} /> }</> };
 
+    let labels = (0..).zip(&seen.statements).filter(|_| span <= MOST_LABELS).map(|(index, statement)| {
+        html! { <text class="x-label" x={x_percent(index, span)} y="100%" dy="1em">{ statement.line }</text> }
+    });
+
     // The scrubber counts statements here, and takes them for steps.
     let act = sometimes(act, move |action| match action {
         Action::Select(index) | Action::Pin(index) => {
@@ -64,7 +75,10 @@ pub fn LineStrip(Props { sight, act }: &Props) -> Html {
         <section class="panel trend strip" aria-label="Line by line">
             <h3>{ format!("Step {}, line by line", count(step)) }</h3>
             <p><strong>{ size(bytes) }</strong>{ " " }<span>{ place }</span></p>
-            <Scrubber label="Line" {span} step={index} chosen={chosen.is_some()} {spoken} {act}>{ stretched(paths) }</Scrubber>
+            <Scrubber label="Line" {span} step={index} chosen={chosen.is_some()} {spoken} {act}>
+                { stretched(paths) }
+                { for labels }
+            </Scrubber>
         </section>
     }
 }

@@ -52,7 +52,8 @@ pub fn MemoryPanel(Props { plot, reading, device, stale, progress, act }: &Props
             </section>
         }
     };
-    let graphs = format::plural(point.memory.retained_graphs, "retained graph");
+    let graphs = Some(point.memory.retained_graphs).filter(|&graphs| graphs > 0);
+    let graphs = graphs.map(|graphs| format!("({})", format::plural(graphs, "retained graph"))).unwrap_or_default();
     let (loss, no_loss) = point.loss.map_or(("–".into(), "not computed"), |loss| (format::loss(loss), ""));
     html! {
         <>

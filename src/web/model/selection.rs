@@ -7,9 +7,18 @@ pub use crate::link::{Selection, View};
 use crate::trace::{BlockView, Finding, FindingKind, GraphNode, Holder, Hop, Inspection, Moment};
 
 impl Selection {
+    /// The chosen moment, unless an edit has left the run without it.
+    pub fn chosen_in(&self, recording: &Recording) -> Option<Moment> {
+        self.moment.filter(|moment| match *moment {
+            Moment::Step(step) | Moment::Statement { step, .. } => step < recording.span(),
+            Moment::OutOfMemory => !recording.out_of_memory.is_empty(),
+            Moment::Peak | Moment::End => true,
+        })
+    }
+
     /// The chart's column for the chosen moment.
     pub fn step(&self, recording: &Recording) -> Option<u32> {
-        match self.moment? {
+        match self.chosen_in(recording)? {
             Moment::Step(step) | Moment::Statement { step, .. } => Some(step),
             Moment::OutOfMemory => Some(recording.out_of_memory.last()?.steps_before),
             Moment::End => recording.at(0).filter(|only| moment_of(only) == Moment::End).map(|_| 0),
@@ -20,7 +29,7 @@ impl Selection {
     /// The chosen moment, or else the finding's, or else the chart's last.
     pub fn moment_in(&self, recording: &Recording, finding: Option<&Finding>) -> Moment {
         let last = || recording.points().last().map_or(Moment::End, moment_of);
-        self.moment.or(finding.map(|finding| finding.moment)).unwrap_or_else(last)
+        self.chosen_in(recording).or(finding.map(|finding| finding.moment)).unwrap_or_else(last)
     }
 
     pub fn view_for(&self, finding: Option<&Finding>) -> View {

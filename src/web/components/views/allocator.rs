@@ -17,6 +17,8 @@ const MOST_SEGMENTS: usize = 600;
 const ROWS: u64 = 3;
 /// Blocks under this part of a row are joined.
 const THINNEST: u64 = 300;
+/// A free block of this part of a row has room for its size.
+const LABELLED: u64 = 7;
 
 #[derive(PartialEq, Properties)]
 pub struct Props {
@@ -70,9 +72,16 @@ fn segment(segment: &SegmentView, row: u64, Props { seen, highlight, look, .. }:
     let mut end = 0;
     let blocks = join_thin(&segment.blocks, row / THINNEST).into_iter().map(|block| {
         let (x, width) = (percent(end, segment.size), percent(block.size, segment.size));
+        let (middle, is_wide) = (percent(end + block.size / 2, segment.size), block.size * LABELLED >= row);
         end += block.size;
         let Some(band) = block.band.map(style) else {
-            return html! { <rect class="cached" {x} {width} height="100%"><title>{ format!("{} free", size(block.size)) }</title></rect> };
+            let text = format!("{} free", size(block.size));
+            return html! {
+                <>
+                    <rect class="cached" {x} {width} height="100%"><title>{ &text }</title></rect>
+                    if is_wide { <text x={middle} y="50%">{ text }</text> }
+                </>
+            };
         };
         let holder = block.holder.and_then(|place| seen.holders.get(place as usize)).map(|holder| holder.label.clone());
         let (title, line) = (describe(&block, band.name, holder.as_deref()), Some(block.line).filter(|&line| line > 0));

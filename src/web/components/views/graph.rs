@@ -1,5 +1,6 @@
 //! The live autograd graph, from the newest node on the left to the leaves. Under each node is what it saved.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use yew::prelude::*;
@@ -15,7 +16,7 @@ use crate::web::model::selection::{Highlight, holder_of};
 const WIDTH: f64 = 112.0;
 const HEIGHT: f64 = 36.0;
 const PITCH: f64 = WIDTH + 22.0;
-const MARGIN: f64 = 22.0;
+const MARGIN: f64 = 24.0;
 /// The sides of the squares for the smallest and the largest saved tensor. Between them, area follows bytes.
 const SIDES: (f64, f64) = (7.0, 34.0);
 const MOST_SAVED: usize = 6;
@@ -65,9 +66,9 @@ pub fn GraphView(Props { seen, highlight, look }: &Props) -> Html {
             let (right, from, to) = (left + WIDTH, top + HEIGHT / 2.0, y + HEIGHT / 2.0);
             let tip = format!("M{} {}l5 3.5l-5 3.5", x - 5.0, to - 3.5);
             if x <= left {
-                let (start, end) = (right - 8.0, x + WIDTH - 30.0);
+                let (start, end, y) = (right - 6.0, x + WIDTH - 28.0, y - 4.0);
                 loops +=
-                    &format!("M{start} {top}C{start} {} {end} {} {end} {y}m-3.5 -5l3.5 5l3.5 -5", top - 19.0, y - 19.0);
+                    &format!("M{start} {top}C{start} {} {end} {} {end} {y}m-3.5 -5l3.5 5l3.5 -5", top - 22.0, y - 18.0);
             } else if x - left > PITCH {
                 // It passes over the nodes between, in the gap above its row.
                 edges += &format!("M{right} {from}h6V{}H{}V{to}H{x}{tip}", top - 4.0, x - 13.0);
@@ -76,6 +77,7 @@ pub fn GraphView(Props { seen, highlight, look }: &Props) -> Html {
             }
         }
     }
+    let mut drawn = HashSet::new();
     let boxes = nodes.iter().enumerate().map(|(place, node)| {
         let (x, y) = corner(place);
         let choose = {
@@ -100,7 +102,7 @@ pub fn GraphView(Props { seen, highlight, look }: &Props) -> Html {
                 {onkeydown}
             >
                 <title>{ describe(node) }</title>
-                { draw(node, largest) }
+                { draw(node, largest, &mut drawn) }
             </g>
         }
     });
@@ -117,9 +119,10 @@ pub fn GraphView(Props { seen, highlight, look }: &Props) -> Html {
             </div>
             <p class="key">
                 <span class="held"><span class="swatch" />{ "saved for backward" }</span>
+                <span class="repeat"><span class="swatch" />{ "counted already" }</span>
                 <span class="parameters"><span class="swatch" />{ "weights or data" }</span>
                 <span class="freed"><span class="swatch" />{ "freed by backward" }</span>
-                <span>{ "×N: one in each of N steps" }</span>
+                <span>{ "×N: in N steps" }</span>
                 if seen.graph.omitted > 0 { <span>{ format!("{} not drawn", plural(seen.graph.omitted, "more node")) }</span> }
             </p>
         </div>
@@ -140,15 +143,20 @@ fn describe(node: &GraphNode) -> String {
     format!("{} ×{}, line {}{}", node.name, count(node.count), node.line, names.chain(saved).collect::<String>())
 }
 
-fn draw(node: &GraphNode, largest: u64) -> Html {
+/// `drawn` has the storages that are shown already. Two nodes often save one tensor, which must not seem to cost twice.
+fn draw(node: &GraphNode, largest: u64, drawn: &mut HashSet<u64>) -> Html {
     let mut top = HEIGHT + 5.0;
     let saved = node.saved.iter().take(MOST_SAVED).map(|saved| {
         let (side, room) = (side(saved, largest), room(saved, largest));
         let middle = top + (room - 3.0) / 2.0;
         top += room;
+        let is_new = saved.storages.iter().filter(|&&serial| drawn.insert(serial)).count() > 0;
+        let is_repeat = !is_new && !saved.storages.is_empty() && !saved.shared;
+        let amount = if is_repeat { "same tensor".into() } else { amount(saved) };
         let class = match saved {
             SavedView { live: 0, .. } => "freed",
             SavedView { shared: true, .. } => "parameters",
+            _ if is_repeat => "repeat",
             _ => "held",
         };
         let (x, name) = ((side + 6.0).to_string(), clipped(&saved.name, if side > 24.0 { 12 } else { 8 }));
@@ -157,9 +165,9 @@ fn draw(node: &GraphNode, largest: u64) -> Html {
                 <rect x="2" y={(middle - side / 2.0).to_string()} width={side.to_string()} height={side.to_string()} rx="1.5" />
                 if side > 24.0 {
                     <text x={x.clone()} y={(middle - 7.0).to_string()}>{ name }</text>
-                    <text class="large" {x} y={(middle + 7.0).to_string()}>{ amount(saved) }</text>
+                    <text class={classes!((!is_repeat).then_some("large"))} {x} y={(middle + 7.0).to_string()}>{ amount }</text>
                 } else {
-                    <text {x} y={middle.to_string()}>{ format!("{name} {}", amount(saved)) }</text>
+                    <text {x} y={middle.to_string()}>{ format!("{name} {amount}") }</text>
                 }
             </g>
         }

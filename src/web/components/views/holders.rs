@@ -54,7 +54,7 @@ pub fn HoldersView(Props { seen, highlight, blamed, look }: &Props) -> Html {
                     title={format!("{label}: {} on the GPU", exact_size(holder.cost.device_bytes))}
                     onclick={look.reform(move |_| Look::Choose(Some(label.clone()), None))}
                 >
-                    { name(holder) }{ " " }{ bar(parts, largest) }<span>{ main_part(&holder.cost) }</span>
+                    { name(holder) }{ " " }<span>{ main_part(&holder.cost) }</span>{ bar(parts, largest) }
                 </button>
             </li>
         }
@@ -91,14 +91,14 @@ fn name(holder: &Holder) -> Html {
 fn sentence(holder: &Holder) -> Html {
     let Cost { device_bytes, host_bytes, nodes } = holder.cost;
     let parts = [
-        (device_bytes, format!("{} on the GPU", size(device_bytes))),
+        (device_bytes, size(device_bytes)),
         (host_bytes, format!("{} on the CPU", size(host_bytes))),
         (nodes, plural(nodes, "graph node")),
     ];
     let parts: Vec<String> = parts.into_iter().filter(|(amount, _)| *amount > 0).map(|(_, text)| text).collect();
     let cost = html! { <strong>{ parts.join(" and ") }</strong> };
     match holder.kind {
-        HolderKind::Variable => html! { <>{ "Letting go of " }{ name(holder) }{ " would free " }{ cost }{ "." }</> },
+        HolderKind::Variable => html! { <>{ "Letting go of " }{ name(holder) }{ " frees " }{ cost }{ "." }</> },
         HolderKind::Joint => html! { <>{ name(holder) }{ " hold " }{ cost }{ " jointly: all must let go." }</> },
         HolderKind::Cycle => {
             html! { <>{ "No variable reaches " }{ cost }{ ": a cycle waits for the garbage collector." }</> }
@@ -121,7 +121,7 @@ fn row(holder: &Holder, path: &Path, highlight: &Highlight, look: &Callback<Look
     let (label, line, bytes) = (holder.label.clone(), path.line, path.cost.device_bytes + path.cost.host_bytes);
     let mut remarks = Vec::new();
     if bytes > 0 && path.count > 1 {
-        remarks.push(format!("{} of them", count(path.count)));
+        remarks.push(format!("in {}", plural(path.count, "tensor")));
     }
     if path.steps > 1 {
         remarks.push(format!("from steps {} to {}", count(path.first_step), count(path.last_step)));
@@ -135,13 +135,13 @@ fn row(holder: &Holder, path: &Path, highlight: &Highlight, look: &Callback<Look
         <li class={classes!(band.as_ref().map(|band| band.class), (highlight.line == Some(line)).then_some("chosen"))}>
             <span class="swatch" title={band.map_or("Host memory", |band| band.name)} />
             <span class="amount">{ main_part(&path.cost) }</span>
+            <small>{ remarks.join(", ") }</small>
             <p>
                 <code>{ for hops }</code>
                 if let Some(origin) = origin {
                     { ", " }
                     <button class="link" onclick={look.reform(move |_| Look::Choose(Some(label.clone()), Some(line)))}>{ origin }</button>
                 }
-                if !remarks.is_empty() { <small>{ format!(" ({})", remarks.join(", ")) }</small> }
             </p>
         </li>
     }
