@@ -252,7 +252,7 @@ impl Component for App {
                     <section class="panel editor" aria-label="Script" ref={&self.editor_host} />
                     <LineStrip sight={sight.clone()} act={&act} />
                     <div class="results">
-                        <Banner {verdict} {diagnosis} finding={self.inspector.finding} {fresh} {running} act={&act} />
+                        <Banner {verdict} {diagnosis} mended={self.playback.mended()} finding={self.inspector.finding} {fresh} {running} act={&act} />
                         <MemoryPanel
                             plot={self.plot.clone()}
                             {reading}

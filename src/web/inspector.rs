@@ -194,7 +194,7 @@ impl Inspector {
                 size(kept),
                 size(retained)
             );
-            let (allocated, piles) = (figure(allocated), retained * 2 > kept);
+            let (allocated, piles) = (figure(allocated).filter(|_| allocated != kept), retained * 2 > kept);
             json!({ "line": line, "allocated": allocated, "kept": figure(kept), "piles": piles, "title": title })
         });
         let current = match playback.inspectable().and_then(|(recording, _)| self.selection.chosen_in(recording)) {

@@ -91,7 +91,7 @@ for (const [name, cause, fix] of [
   ["checkpoint_on_a_busy_gpu", /on cuda:0.*torch\.load puts the checkpoint/, /map_location/],
   ["fragmentation", /free, but in pieces/, /expandable_segments/],
 ]) {
-  test(`the example ${name} gets its cause, and a fix that leaves nothing to find`, async (t) => {
+  test(`the example ${name} gets its cause, and a fix that removes it`, async (t) => {
     const playground = await browser.open(t, `#example/${name}`);
     assert.match(await playground.summary.textContent(), cause);
     assert.match(await playground.summary.textContent(), fix);

@@ -20,6 +20,9 @@ pub struct Props {
     pub diagnosis: Option<Rc<Diagnosis>>,
     /// The place of the finding to show in full.
     pub finding: usize,
+    /// The steps that show a leak to be gone. That then comes first, and a finding is only a further saving.
+    #[prop_or_default]
+    pub mended: Option<u32>,
     /// The script is still the one that was diagnosed, so a fix loses no edit.
     pub fresh: bool,
     pub running: bool,
@@ -53,6 +56,7 @@ pub fn Banner(props: &Props) -> Html {
 
     let (headline, rest) = lead(&finding.message);
     let is_error = matches!(finding.kind, FindingKind::Error | FindingKind::Peak | FindingKind::Fragmentation);
+    let tone = if is_error { "error" } else { props.mended.map_or("warning", |_| "good") };
     let line = finding.line;
     let toggle = {
         let open = open.clone();
@@ -68,10 +72,15 @@ pub fn Banner(props: &Props) -> Html {
         }
     });
     html! {
-        <section class={classes!("panel", "summary", "finding", if is_error { "error" } else { "warning" })} aria-label="Summary">
+        <section class={classes!("panel", "summary", "finding", tone)} aria-label="Summary">
             <div>
-                <h2>{ prose(headline) }</h2>
-                if !rest.is_empty() { <p>{ prose(rest) }</p> }
+                if let Some(steps) = props.mended {
+                    <h2>{ format!("No leak in {} steps.", count(steps)) }</h2>
+                    <p>{ "There is more to save: " }{ prose(&finding.message) }</p>
+                } else {
+                    <h2>{ prose(headline) }</h2>
+                    if !rest.is_empty() { <p>{ prose(rest) }</p> }
+                }
             </div>
             <div class="remedy">
                 { remedy(finding, props) }
@@ -93,7 +102,7 @@ pub fn Banner(props: &Props) -> Html {
     }
 }
 
-fn remedy(finding: &Finding, Props { fresh, running, act, .. }: &Props) -> Html {
+fn remedy(finding: &Finding, Props { fresh, running, mended, act, .. }: &Props) -> Html {
     match &finding.remedy {
         Remedy::Searching if *running => {
             html! { <p class="searching">{ "Trying fixes, by running the script with each…" }</p> }
@@ -108,7 +117,7 @@ fn remedy(finding: &Finding, Props { fresh, running, act, .. }: &Props) -> Html 
             let changed = changed.into_iter().find(|(change, _)| *change == Change::Different);
             html! {
                 <>
-                    <button class="primary" disabled={!fresh} onclick={act.reform(move |_| Action::Replace(source.clone()))}>
+                    <button class={classes!(mended.is_none().then_some("primary"))} disabled={!fresh} onclick={act.reform(move |_| Action::Replace(source.clone()))}>
                         { "Apply fix" }
                     </button>
                     <p>

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::console::{Console, Transcript};
 use super::recording::Recording;
-use crate::trace::{Backend, Diagnosis, Event, Failure, Outcome, Toggle};
+use crate::trace::{Backend, Diagnosis, Event, Failure, FindingKind, Outcome, Toggle};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
@@ -36,6 +36,8 @@ pub struct Playback {
     /// The last chart worth keeping, and the one before it that differed.
     good: Option<Recording>,
     ghost: Option<Recording>,
+    /// Some run of this script has been found to leak.
+    leaked: bool,
 }
 
 #[derive(Default)]
@@ -142,7 +144,12 @@ impl Playback {
                     run.pass = None;
                 }
             }
-            Event::Diagnosis(diagnosis) => run.diagnosis = Some(diagnosis.into()),
+            Event::Diagnosis(diagnosis) => {
+                let grows = |kind| matches!(kind, FindingKind::DeviceGrowth | FindingKind::HostGrowth);
+                let leaks = diagnosis.findings.iter().any(|finding| grows(finding.kind));
+                run.diagnosis = Some(diagnosis.into());
+                self.leaked |= leaks;
+            }
             Event::Done => self.interrupt(Phase::Done),
         }
         None
@@ -193,6 +200,15 @@ impl Playback {
 
     pub fn diagnosis(&self) -> Option<&Rc<Diagnosis>> {
         self.run.diagnosis.as_ref().filter(|_| !matches!(self.run.phase, Phase::Crashed(_)))
+    }
+
+    /// The steps of a run that shows an earlier leak to be gone, though something may still be held needlessly.
+    pub fn mended(&self) -> Option<u32> {
+        let (diagnosis, outcome) = (self.diagnosis()?, &self.run.finished.as_ref()?.outcome);
+        let is_sure = !diagnosis.inconclusive && !outcome.stand_ins.iter().any(|it| it.changes_results);
+        let only_holds = diagnosis.findings.iter().all(|finding| finding.kind == FindingKind::Held);
+        // It takes three steps to show growth.
+        Some(self.good.as_ref()?.span()).filter(|&steps| self.leaked && is_sure && only_holds && steps >= 3)
     }
 
     /// A new run has been asked for, and what is on screen is still the last one's.
