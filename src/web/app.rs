@@ -50,6 +50,8 @@ pub enum Action {
     Hover(Option<u32>),
     /// The step chosen by the keys.
     Select(Option<u32>),
+    /// Moves the chosen step. With none chosen, starts from the first or the last.
+    Advance(i32),
     /// A click chooses a step, and a second click lets it go.
     Pin(Option<u32>),
     ShowDevice(usize),
@@ -187,6 +189,12 @@ impl Component for App {
                 self.hovered = None;
                 self.inspector.choose_step(step, &self.playback);
             }
+            Action::Advance(by) => {
+                let start = if by > 0 { 0 } else { u32::MAX };
+                let step = self.inspector.step(&self.playback).map_or(start, |step| step.saturating_add_signed(by));
+                self.hovered = None;
+                self.inspector.choose_step(Some(step), &self.playback);
+            }
             Action::Pin(step) => {
                 let step = step.filter(|_| step != self.inspector.step(&self.playback));
                 self.inspector.choose_step(step, &self.playback);
@@ -225,16 +233,13 @@ impl Component for App {
         let fresh = self.inspector.is_of(&self.workspace.document) && !self.playback.is_starting();
         let stoppable = running || self.inspector.is_busy();
         let (guide, side) = (&self.guide, Side::of(&self.workspace.document));
+        // A lesson explains its own two scripts, which often hold memory on purpose.
+        let diagnosis = diagnosis.filter(|_| guide.lesson.is_none() || side.is_none_or(|side| side == Side::Edited));
         let hiding = classes!(guide.conceals().then_some("concealed"), guide.is_predicting().then_some("predicting"));
         html! {
             <>
                 <Toolbar place={self.workspace.place.clone()} settings={settings.clone()} running={stoppable} act={&act}>
-                    <Presenter
-                        step={self.inspector.step(&self.playback)}
-                        span={self.plot.as_ref().map_or(0, |plot| plot.span)}
-                        side={side.filter(|_| !guide.conceals())}
-                        act={&act}
-                    />
+                    <Presenter side={side.filter(|_| !guide.conceals())} act={&act} />
                 </Toolbar>
                 <UpdateBar loaded={self.download >= 1.0} />
                 <NoticeBar notice={self.notice.clone()} act={&act} />

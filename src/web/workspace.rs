@@ -159,7 +159,9 @@ impl Workspace {
             && !matches!(origin, Place::Draft(_))
         {
             own.inspect(|id| drafts::remove(id));
-            self.move_to(origin.clone());
+            let is_other_side = matches!(origin, Place::Link(_)) && self.document != *original;
+            let other_side = is_other_side.then(|| link::encode(&self.document).ok()).flatten();
+            self.move_to(other_side.map_or_else(|| origin.clone(), Place::Link));
             return true;
         }
 

@@ -120,9 +120,10 @@ test("presenting has larger type, and steps by the keys", async (t) => {
   await playground.click("Present");
   assert.ok((await size()) > 1.2 * usual);
   for (const key of ["ArrowRight", "PageDown", "ArrowRight", "ArrowLeft"]) await page.keyboard.press(key);
-  assert.equal(await playground.chart.getAttribute("aria-valuenow"), "1");
+  await playground.chart.and(page.locator("[aria-valuenow='1']")).waitFor();
   await page.keyboard.press("t");
-  assert.equal(await playground.button("After").getAttribute("aria-pressed"), "true");
+  await page.getByRole("button", { name: "After", pressed: true }).waitFor();
   await page.keyboard.press("Escape");
+  await page.getByRole("button", { name: "Present", pressed: false }).waitFor();
   assert.equal(await size(), usual);
 });

@@ -17,9 +17,6 @@ const TAKES_KEYS: &str = "input, select, textarea, dialog, .editor";
 
 #[derive(Clone, PartialEq, Properties)]
 pub struct Props {
-    /// The chosen step, and the chart's width in steps.
-    pub step: Option<u32>,
-    pub span: u32,
     pub side: Option<Side>,
     pub act: Act,
 }
@@ -29,17 +26,16 @@ pub fn Presenter(props: &Props) -> Html {
     let presenting = use_state(|| has_flag("present"));
     use_effect_with((props.clone(), presenting.clone()), |(props, presenting)| {
         _ = document_element().toggle_attribute_with_force("data-presenting", **presenting);
-        let (Props { step, span, side, act }, state) = (props.clone(), presenting.clone());
+        let (Props { side, act }, state) = (props.clone(), presenting.clone());
         let listen = move |event: &Event| {
             let event: &KeyboardEvent = event.unchecked_ref();
             let taken = event.target_dyn_into::<Element>().and_then(|target| target.closest(TAKES_KEYS).ok()?);
             if taken.is_some() || event.default_prevented() || event.alt_key() || event.ctrl_key() || event.meta_key() {
                 return;
             }
-            let select = |step: u32| act.emit(Action::Select(Some(step.min(span.saturating_sub(1)))));
             match (event.key().as_str(), side) {
-                ("ArrowRight" | "PageDown", _) => select(step.map_or(0, |step| step + 1)),
-                ("ArrowLeft" | "PageUp", _) => select(step.map_or(span, |step| step.saturating_sub(1))),
+                ("ArrowRight" | "PageDown", _) => act.emit(Action::Advance(1)),
+                ("ArrowLeft" | "PageUp", _) => act.emit(Action::Advance(-1)),
                 ("t" | "T", Some(Side::After)) => act.emit(Action::ShowVersion(Side::Before)),
                 ("t" | "T", Some(_)) => act.emit(Action::ShowVersion(Side::After)),
                 ("Escape", _) => state.set(false),

@@ -60,20 +60,22 @@ impl History {
         }
     }
 
-    /// The change is the document's own, or else the proven fix, or else the edit that last moved the figures.
+    /// The change is the document's own, or else an edit that lowered the peak, or the proven fix, or the last edit
+    /// that moved the figures.
     pub fn story(&self, document: Document) -> Story {
         let accounts = || self.0.iter().flatten().filter(|account| account.settings == document.settings);
         let account = |source: &str| accounts().find(|account| account.source == source);
         let now = account(&document.source);
         let findings = now.iter().flat_map(|now| &now.diagnosis).flat_map(|diagnosis| &diagnosis.findings);
         let fix = findings.take(1).find_map(|it| if let Remedy::Proven(fix) = &it.remedy { Some(fix) } else { None });
-        let earlier = accounts().skip(1).find(|earlier| is_edit(&earlier.source, &document.source));
+        let earlier = accounts().find(|earlier| is_edit(&earlier.source, &document.source));
+        let helped = earlier.zip(now).is_some_and(|(earlier, now)| now.figures.peak_bytes < earlier.figures.peak_bytes);
         let pair = |before: &str, after: &str| Versions { before: before.into(), after: after.into() };
         let versions = match (&document.versions, fix) {
             (Some(versions), _) if versions.contains(&document.source) => Some(versions.clone()),
             (Some(versions), _) => Some(pair(&versions.before, &document.source)),
-            (None, Some(fix)) => Some(pair(&document.source, &fix.source)),
-            (None, None) => earlier.map(|earlier| pair(&earlier.source, &document.source)),
+            (None, Some(fix)) if !helped => Some(pair(&document.source, &fix.source)),
+            (None, _) => earlier.map(|earlier| pair(&earlier.source, &document.source)),
         };
         let before = versions.as_ref().and_then(|versions| account(&versions.before)).cloned();
         let after = versions.as_ref().and_then(|Versions { after, .. }| {
