@@ -86,7 +86,11 @@ fn a_model_past_the_budget_stays_on_shapes() {
     let source = "import torch\nx = torch.ones(2**31, device='cuda')\nprint(torch.cuda.memory_allocated())";
     let [shapes, values] = &played::passes(source, Compute::Cpu)[..] else { panic!("not two passes") };
     assert_eq!(shapes.output(Stream::Stdout), "8589934592\n");
-    assert!(matches!(&values.0[..], [Event::Started(_), Event::ValuesSkipped(_), Event::Done]), "{:?}", values.0);
+    assert!(
+        matches!(&values.0[..], [Event::Started(_), Event::ValuesSkipped(_), Event::Diagnosis(_), Event::Done]),
+        "{:?}",
+        values.0
+    );
 }
 
 /// Standard output and standard error of a script whose values may take 32 MiB.

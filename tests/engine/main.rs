@@ -4,6 +4,7 @@ mod allocator;
 mod cases_explained;
 mod command;
 mod compute;
+mod diagnosis;
 mod holders;
 mod lessons;
 mod oracle;

@@ -10,6 +10,8 @@ const TOLERANCE: f64 = 1e-4;
 /// Whether the edited script still does all that the original did, and goes wrong only if that did.
 pub fn does_the_work(before: &Record, after: &Record) -> bool {
     let training = |record: &Record| record.steps.iter().filter(|step| step.kind == StepKind::Training).count();
+    // Loops that only make tensors are steps only while those are on a GPU.
+    let steps = |record: &Record| record.steps.iter().filter(|step| step.kind != StepKind::Plain).count();
     let exit_code = |record: &Record| record.outcome.as_ref().map(|outcome| outcome.exit_code);
     // A failed backward pass stops the count short, wherever it had got to.
     let kept = after.facts.provisional.is_none()
@@ -17,10 +19,10 @@ pub fn does_the_work(before: &Record, after: &Record) -> bool {
             || before.facts.ledger.fault.is_some())
         && training(after) >= training(before);
     if before.went_wrong() {
-        return kept && after.steps.len() >= before.steps.len();
+        return kept && steps(after) >= steps(before);
     }
     // A backward for each batch turns the passes of an inner loop into steps, and so does `no_grad` at times.
-    kept && after.steps.len() >= before.steps.len()
+    kept && steps(after) >= steps(before)
         && !after.went_wrong()
         && exit_code(after) == exit_code(before)
         && after.printed.is_empty() == before.printed.is_empty()

@@ -239,7 +239,11 @@ impl<'a> Search<'a> {
             case.finding.kind != FindingKind::Held && size(trial) <= most && self.cures(case, &self.trials[trial])
         });
         own.chain(shared).min_by_key(|&trial| {
-            (self.trials[trial].changes().map(|it| it == Change::Different), self.trials[trial].cases.len())
+            (
+                self.trials[trial].changes().map(|it| it == Change::Different),
+                self.trials[trial].cases.len(),
+                size(trial),
+            )
         })
     }
 

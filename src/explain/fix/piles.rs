@@ -17,6 +17,8 @@ type Leaves<'a> = Vec<(At, &'a Expr)>;
 struct Seen<'a> {
     outline: &'a Outline<'a>,
     toggles: &'a [Toggle],
+    /// The line at fault.
+    line: u32,
 }
 
 impl<'a> Seen<'a> {
@@ -34,7 +36,9 @@ impl<'a> Seen<'a> {
         let passed = all.iter().flat_map(|&(at, leaf)| self.outline.passed(at, leaf)).map(|(at, _, value)| (at, value));
         let passed: Leaves = passed.flat_map(|(at, value)| self.outline.parts(at, value, 2)).collect();
         let mut choices = Vec::new();
-        for leaves in [passed, all] {
+        for leaves in
+            [passed.iter().copied().filter(|&(at, _)| self.outline.line(at) == self.line).collect(), passed, all]
+        {
             choices.push(leaves.iter().copied().filter(|&(at, leaf)| self.toggle(at, leaf).is_some()).collect());
             choices.push(leaves.clone());
             choices.extend(leaves.iter().rev().take(SINGLE_LEAVES).map(|&leaf| vec![leaf]));
@@ -86,10 +90,9 @@ impl Outline<'_> {
         let as_leaf = each(&|store| {
             self.suffix(store.values.first().filter(|_| store.how == How::Assigns)?, ".detach().requires_grad_()")
         });
-        let (as_tensor, as_tuple) = (
-            at_end(&|name| format!("{name}.detach()")),
-            at_end(&|name| format!("tuple(part.detach() for part in {name})")),
-        );
+        let detached = |name: &str| format!("{name}.detach()");
+        let each_detached = |name: &str| format!("tuple(part.detach() for part in {name})");
+        let (as_tensor, as_tuple) = (at_end(&detached), at_end(&each_detached));
         // Inside an unrolled sequence, cutting where the state is read would cut every time step from the one before.
         let is_unrolled = |store: &&Store| {
             self.loop_around(store.at).is_some_and(|at| {
@@ -97,7 +100,20 @@ impl Outline<'_> {
             })
         };
         let where_read = where_read.filter(|_| !stores.iter().any(is_unrolled));
-        let found: Vec<Proposal> = [where_read, as_tensor, as_tuple, as_leaf].into_iter().flatten().collect();
+        // State that an object carries often starts as `None`, and no loop is at hand to cut it at the end of.
+        let on_entry = |value: &dyn Fn(&str) -> String| {
+            each(&|store| {
+                let name = self.text(store.target);
+                let edit = self.before(store.at, &format!("{name} = None if {name} is None else {}", value(name)));
+                let edit = edit.filter(|_| self.loop_around(store.at).is_none())?;
+                Some(Proposal::new(format!("detach `{name}` before"), self.line(store.at), [edit]))
+            })
+        };
+        let found: Vec<Proposal> =
+            [where_read, as_tensor, as_tuple, on_entry(&detached), on_entry(&each_detached), as_leaf]
+                .into_iter()
+                .flatten()
+                .collect();
         let unretained = self
             .without_option("retain_graph")
             .into_iter()
@@ -238,9 +254,11 @@ impl Outline<'_> {
     }
 }
 
-pub fn propose<'a>(outline: &'a Outline<'a>, toggles: &'a [Toggle], pile: &Pile) -> Vec<Proposal> {
-    let (seen, round) = (Seen { outline, toggles }, outline.at_line(pile.loop_line));
+pub fn propose<'a>(outline: &'a Outline<'a>, toggles: &'a [Toggle], pile: &Pile, line: u32) -> Vec<Proposal> {
+    let (seen, round) = (Seen { outline, toggles, line }, outline.at_line(pile.loop_line));
     let has_graph = matches!(pile.what, Piled::Graphs | Piled::Nodes);
+    let (copied, moved) =
+        if pile.has_nodes { (".detach().clone()", ".detach().cpu()") } else { (".clone()", ".cpu()") };
     let forward = round.filter(|_| has_graph && !pile.trains);
     let mut found: Vec<Proposal> = forward.and_then(|at| outline.function_without_grad(at)).into_iter().collect();
     for (rank, &index) in pile.stores.iter().enumerate() {
@@ -261,10 +279,10 @@ pub fn propose<'a>(outline: &'a Outline<'a>, toggles: &'a [Toggle], pile: &Pile)
                     found.extend(outline.detached_state(&stores));
                 }
             }
-            Piled::Views => found.extend(seen.cuts(&stores, &[".item()", ".clone()", ".cpu()"])),
+            Piled::Views => found.extend(seen.cuts(&stores, &[".item()", copied, moved])),
             Piled::Tensors => {
                 found.extend(outline.uncycled(store).into_iter().chain(outline.only_newest(store)));
-                found.extend(seen.cuts(&stores, &[".cpu()"]));
+                found.extend(seen.cuts(&stores, &[moved]));
             }
             Piled::Exceptions => {
                 let errors = outline.stored(store).into_iter().filter(|&(at, leaf)| outline.is_exception(at, leaf));

@@ -185,7 +185,7 @@ pub fn propose<'a>(outline: &'a Outline<'a>, record: &'a Record, case: &Case) ->
         Proposal::all(outline.stored(&stores[index]).into_iter().filter_map(|(_, leaf)| outline.suffix(leaf, suffix)))
     };
     match &case.cause {
-        Cause::Pile(pile) => piles::propose(outline, &record.toggles, pile),
+        Cause::Pile(pile) => piles::propose(outline, &record.toggles, pile, case.finding.line),
         Cause::Leftover { store, others, .. } => {
             let deleted = [store].into_iter().chain(others).map(|&index| outline.deleted(&stores[index]));
             let deleted = deleted.collect::<Option<Vec<_>>>().and_then(Proposal::all);
@@ -203,7 +203,8 @@ pub fn propose<'a>(outline: &'a Outline<'a>, record: &'a Record, case: &Case) ->
         Cause::View(store) => suffixed(*store, ".clone()").into_iter().collect(),
         Cause::UnusedGraph(at) => {
             let store = stores.iter().find(|store| Some(store.at) == place && store.how != How::Iterates);
-            outline.function_without_grad(*at).into_iter().chain(outline.no_grad(*at, store)).collect()
+            let single = place.and_then(|at| outline.without_grad(at));
+            outline.function_without_grad(*at).into_iter().chain(outline.no_grad(*at, store)).chain(single).collect()
         }
         Cause::RetainedGraph => outline.without_option("retain_graph").into_iter().collect(),
         Cause::LateBackward(store) => outline.early_backward(&stores[*store]).into_iter().collect(),

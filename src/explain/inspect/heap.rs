@@ -112,6 +112,11 @@ impl<'a> Heap<'a> {
         self.spans[vertex].clone().unwrap_or_default()
     }
 
+    /// Those of a vertex that has been explored.
+    pub fn known_links(&self, vertex: Vertex) -> Range<usize> {
+        self.spans[vertex].clone().unwrap_or_default()
+    }
+
     fn add(&mut self, thing: Thing, via: Via, collectable: bool) {
         let to = self.vertex(thing);
         self.links.push(Link { to, via, collectable });

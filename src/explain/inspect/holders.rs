@@ -22,8 +22,7 @@ const NODE_BYTES: u64 = 560;
 struct Key {
     pattern: u32,
     line: u32,
-    /// Of the tensors, whose sizes may differ, as batches of text do. `None` for nodes.
-    rank: Option<usize>,
+    shape: Option<Vec<u64>>,
     on_device: bool,
 }
 
@@ -33,8 +32,6 @@ struct Fold {
     longest: Option<(u32, Vertex)>,
     cost: Cost,
     count: u64,
-    /// The first tensor's, and whether another's differs.
-    shape: Option<Vec<u64>>,
     shapes_vary: bool,
     bands: [u64; Band::ALL.len()],
     steps: BTreeSet<u32>,
@@ -87,8 +84,8 @@ impl Group {
             shown.map_or((vec![storage.len], storage.bytes()), |(shape, bytes)| (shape.to_vec(), bytes));
         self.storages.push(storage.serial());
         let fold =
-            self.add(Key { pattern, line: storage.line, rank: Some(shape.len()), on_device }, cost, storage.step, end);
-        fold.shapes_vary |= *fold.shape.get_or_insert_with(|| shape.clone()) != shape;
+            self.add(Key { pattern, line: storage.line, shape: Some(shape), on_device }, cost, storage.step, end);
+
         fold.bands[storage.band() as usize] += device_bytes;
         fold.visible_bytes += visible;
         if fold.storages.len() < MAX_STORAGES {
@@ -97,10 +94,37 @@ impl Group {
     }
 }
 
+/// Joins the folds that differ only in a shape that changes from step to step, as batches of text do.
+/// The shapes of different layers come in every step, and stay apart.
+fn join_varying(folds: Vec<(Key, Fold)>) -> Vec<(Key, Fold)> {
+    let family = |key: &Key| (key.pattern, key.line, key.on_device, key.shape.as_ref().map(Vec::len));
+    let mut steps: HashMap<_, BTreeSet<u32>> = HashMap::new();
+    folds.iter().for_each(|(key, fold)| steps.entry(family(key)).or_default().extend(&fold.steps));
+    let (mut joined, mut places) = (Vec::<(Key, Fold)>::new(), HashMap::new());
+    for (key, fold) in folds {
+        let varies = fold.steps.len() * 2 <= steps[&family(&key)].len();
+        let place = if varies { *places.entry(family(&key)).or_insert(joined.len()) } else { joined.len() };
+        let Some((_, all)) = joined.get_mut(place) else {
+            joined.push((key, fold));
+            continue;
+        };
+        all.shapes_vary = true;
+        all.longest = all.longest.max(fold.longest);
+        all.cost.device_bytes += fold.cost.device_bytes;
+        all.cost.host_bytes += fold.cost.host_bytes;
+        all.count += fold.count;
+        all.bands.iter_mut().zip(fold.bands).for_each(|(all, bytes)| *all += bytes);
+        all.steps.extend(fold.steps);
+        all.visible_bytes += fold.visible_bytes;
+        all.storages.extend(fold.storages.into_iter().take(MAX_STORAGES - all.storages.len()));
+    }
+    joined
+}
+
 fn path(heap: &Heap, owners: &Owners, key: Key, fold: Fold) -> Path {
     let hops = fold.longest.map(|(_, end)| paths::hops_to(heap, owners, end)).unwrap_or_default();
     let way = if hops.is_empty() { "a temporary".to_owned() } else { paths::write(&hops) };
-    let text = match &fold.shape {
+    let text = match &key.shape {
         Some(shape) => {
             let others = if fold.shapes_vary { " and other sizes" } else { "" };
             format!(
@@ -193,7 +217,7 @@ pub fn holders(heap: &Heap, owners: &Owners, session: &Session, workspace: u64) 
             (Thing::Node(node), _, Some((pattern, line))) => {
                 let at = place(*owner, &mut groups);
                 groups[at].1.add(
-                    Key { pattern, line, rank: None, on_device: false },
+                    Key { pattern, line, shape: None, on_device: false },
                     Cost { nodes: 1, ..Cost::default() },
                     node.step,
                     Some((length, vertex)),
@@ -216,6 +240,7 @@ pub fn holders(heap: &Heap, owners: &Owners, session: &Session, workspace: u64) 
         .flat_map(|(place, (_, group))| group.storages.iter().map(move |&serial| (serial, place)))
         .collect();
     let holder = |(rank, (owner, mut group)): (usize, (Owner, Group))| {
+        group.folds = join_varying(group.folds);
         group.folds.sort_by_key(|(_, fold)| weight(&fold.cost));
         // The costliest paths on the device, and still some of those that cost only host memory.
         let (device, host): (Vec<_>, Vec<_>) = group.folds.into_iter().partition(|(key, _)| key.on_device);

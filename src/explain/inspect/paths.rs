@@ -1,12 +1,12 @@
 //! Paths from a holder to what it holds: folding the equal ones, and writing them out.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
 
 use super::heap::{Heap, Thing, Vertex, Via};
 use super::objects::is_index;
 use super::owners::{Origin, Owners};
-use crate::trace::Hop;
+use crate::trace::{HolderKind, Hop};
 
 /// Past this many different hops, paths are no longer told apart.
 const LONGEST_PATTERN: u32 = 200;
@@ -14,6 +14,8 @@ const LONGEST_PATTERN: u32 = 200;
 const FIRST_NODES: usize = 2;
 const LAST_NODES: usize = 1;
 const LONGEST_PATH: usize = 24;
+/// How many things are searched for the way round a cycle.
+const CYCLE_SEARCH: usize = 2000;
 
 /// The hop by which a vertex was reached, if it has one that is worth showing.
 fn hop(heap: &Heap, vertex: Vertex, origin: &Origin) -> Option<Hop> {
@@ -93,6 +95,24 @@ fn nodes_in(hops: &[Hop]) -> u64 {
     hops.iter().map(|hop| if let Hop::Node { count, .. } = hop { *count } else { 1 }).sum()
 }
 
+/// The shortest way from a vertex back to itself.
+fn round_trip(heap: &Heap, start: Vertex) -> Vec<Hop> {
+    let (mut came, mut waiting) = (HashMap::new(), VecDeque::from([start]));
+    while let Some(from) = waiting.pop_front().filter(|_| !came.contains_key(&start) && came.len() < CYCLE_SEARCH) {
+        for link in heap.known_links(from) {
+            came.entry(heap.link(link).to).or_insert_with_key(|&to| {
+                waiting.push_back(to);
+                (from, link)
+            });
+        }
+    }
+    let back = std::iter::successors(came.get(&start), |(from, _)| came.get(from).filter(|_| *from != start));
+    let mut hops: Vec<Hop> =
+        back.filter_map(|&(from, link)| hop(heap, heap.link(link).to, &Origin::Link { from, link })).collect();
+    hops.reverse();
+    hops
+}
+
 /// The hops from its root to a vertex, with repeats counted and long runs of nodes cut short.
 pub fn hops_to(heap: &Heap, owners: &Owners, vertex: Vertex) -> Vec<Hop> {
     let parent =
@@ -100,6 +120,12 @@ pub fn hops_to(heap: &Heap, owners: &Owners, vertex: Vertex) -> Vec<Hop> {
     let mut hops: Vec<Hop> =
         std::iter::successors(Some(vertex), parent).filter_map(|at| hop(heap, at, owners.origin(at)?)).collect();
     hops.reverse();
+    // A path that names nothing in its cycle goes round it once, to show what closes it.
+    let kind = owners.found[vertex].as_ref().map(|(_, owner)| owner.kind);
+    let is_named = hops.iter().any(|hop| matches!(hop, Hop::Attribute(_) | Hop::Variable(_)));
+    if matches!(kind, Some(HolderKind::Cycle | HolderKind::GraphCycle)) && !is_named && !hops.is_empty() {
+        hops.splice(1..1, round_trip(heap, std::iter::successors(Some(vertex), parent).last().unwrap_or(vertex)));
+    }
     hops.dedup_by(|next, first| match (first, next) {
         (Hop::Node { name, count, .. }, Hop::Node { name: same, .. }) if name == same => {
             *count += 1;

@@ -3,7 +3,7 @@
 use ruff_python_ast::Expr;
 
 use super::{Evidence, Piled};
-use crate::explain::outline::{How, Store, is_plain, key, method, root};
+use crate::explain::outline::{How, Store, is_plain, key, method, root, unsubscripted};
 use crate::trace::{Holder, HolderKind, Hop, Inspection, Path};
 
 pub struct Blame {
@@ -85,12 +85,15 @@ impl Evidence<'_> {
         // A function may add to a global, though it can't usually rebind one.
         let in_scope =
             variable.map(|known| known.function.as_deref()).map(|scope| scope == function || scope.is_none());
-        let on_path = own.iter().rposition(|hop| hop == name);
+        // `out` the variable is not `.out` the attribute.
+        let hop = if is_attribute { Hop::Attribute(name.to_owned()) } else { Hop::Variable(name.to_owned()) };
+        let on_path = own.iter().rposition(|known| known == name).filter(|_| path.hops.contains(&hop));
         let mut score = match (in_scope.max(), on_path) {
-            (_, Some(place)) if is_attribute && place > 0 => 12,
+            (_, Some(_)) if is_attribute => 12,
             (Some(true), _) => 8,
             (_, Some(place)) if place > 0 || holder.names.is_empty() => 8,
             (Some(false), _) => 2,
+            _ if self.may_be_alias(store, holder, path, seen) => 0,
             _ => return None,
         };
         let covers = |line| outline.covers(store.at, line);
@@ -110,6 +113,23 @@ impl Evidence<'_> {
         Some(score)
     }
 
+    /// Whether a store may reach a pile under a name that is gone when the step ends, such as a helper's parameter.
+    fn may_be_alias(&self, store: &Store, holder: &Holder, path: &Path, seen: &Inspection) -> bool {
+        let (outline, container) = (self.outline, unsubscripted(store.target));
+        let name = outline.text(container);
+        let is_own = |other: &Holder| other.kind == HolderKind::Variable && other.names[0].name == name;
+        let is_parameter = outline.definition(store.at).is_some_and(|it| it.parameters.includes(name));
+        let is_borrowed =
+            outline.source(store.at, name).is_some_and(|it| it.values.iter().all(|value| root(value).is_some()));
+        path.steps >= 2
+            && !holder.names.is_empty()
+            && container.is_name_expr()
+            && (store.how == How::Adds || store.target.is_subscript_expr())
+            && (is_parameter || is_borrowed)
+            && !seen.holders.iter().any(is_own)
+            && seen.statements.iter().any(|statement| outline.covers(store.at, statement.line))
+    }
+
     pub(super) fn blame(&self, holder: &Holder, path: &Path, seen: &Inspection, loop_line: u32) -> Blame {
         let (outline, own) = (self.outline, own_names(holder, path));
         let scored = outline.stores.iter().enumerate();
@@ -124,15 +144,35 @@ impl Evidence<'_> {
         {
             return Blame { stores: Vec::new(), line, identity: name.clone(), holder: name };
         }
+        let hooks = own.iter().any(|name| name.ends_with("_hooks"));
+        let registers = |(_, expr): &(usize, &Expr)| {
+            method(expr).is_some_and(|(_, name)| name.starts_with("register_") && name.ends_with("hook"))
+        };
+        let has_run = |at| seen.statements.iter().any(|statement| outline.covers(at, statement.line));
+        if let Some((at, call)) = outline.exprs(outline.all()).filter(registers).find(|&(at, _)| hooks && has_run(at)) {
+            let name = method(call).map_or("", |(module, _)| outline.text(module)).to_owned();
+            return Blame { stores: Vec::new(), line: outline.line(at), identity: name.clone(), holder: name };
+        }
+        // What a comprehension has built so far is on its way into the variable that it is assigned to.
+        let assigned = outline.stores.iter().position(|it| it.how == How::Assigns && outline.covers(it.at, loop_line));
+        let stores = if holder.kind == HolderKind::Running { assigned.into_iter().collect() } else { stores };
         let Some(store) = stores.first().map(|&index| &outline.stores[index]) else {
             let line = match holder.kind {
                 HolderKind::Running => loop_line,
                 _ => first_node_line(path).unwrap_or(path.line),
             };
-            let name = holder.names.first().map_or(&holder.label, |known| &known.name);
+            let name = holder.names.first().map(|known| &known.name).or(own.first()).unwrap_or(&holder.label);
             return Blame { stores, line, holder: name.clone(), identity: name.clone() };
         };
         let (at, name) = self.caller(store, &own).unwrap_or((store.at, outline.holder(store)));
+        let is_known =
+            |name: &str| own.iter().chain(holder.names.iter().map(|known| &known.name)).any(|known| known == name);
+        if !key(store.target).is_some_and(is_known) && !holder.names.is_empty() {
+            let name = own.first().unwrap_or(&holder.names[0].name);
+            let callers = outline.passed(store.at, unsubscripted(store.target));
+            let at = callers.iter().find(|(.., given)| key(given).is_some_and(is_known)).map_or(at, |(at, ..)| *at);
+            return Blame { stores, line: outline.line(at), holder: name.clone(), identity: name.clone() };
+        }
         let identity = format!("{name} in {}", outline.function_name(at).unwrap_or_default());
         Blame { stores, line: outline.line(at), holder: name.to_owned(), identity }
     }

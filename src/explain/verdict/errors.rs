@@ -4,7 +4,7 @@ use super::words::{composition, list, size};
 use super::{Case, Cause, Evidence, is_beyond_us};
 use crate::explain::outline::{At, Outline, key};
 use crate::tensor::ledger::Fault;
-use crate::trace::{Failure, Finding, FindingKind, HolderKind, Moment, OutOfMemory, Remedy};
+use crate::trace::{Failure, Finding, FindingKind, Holder, HolderKind, Moment, OutOfMemory, Remedy};
 
 /// Errors that beginners meet: a part of PyTorch's message, what it means, and what to do.
 const COMMON: [(&str, &str, &str); 7] = [
@@ -150,6 +150,22 @@ impl Evidence<'_> {
         case(FindingKind::Error, Cause::Fault(fault.clone()), at_fault, holder, texts)
     }
 
+    /// What a leak's holder had on the GPUs when an allocation failed.
+    fn held_when_full(&self, leak: &Case) -> u64 {
+        let (Some(seen), Cause::Pile(pile)) = (self.at(Moment::OutOfMemory), &leak.cause) else { return 0 };
+        let is_it = |holder: &&Holder| {
+            let piled = holder.paths.iter().find(|path| path.steps >= 2);
+            piled.is_some_and(|path| {
+                let blame = self.blame(holder, path, seen, pile.loop_line);
+                blame.identity == leak.identity
+                    || blame.holder == leak.finding.holder
+                    || pile.shared_with.contains(&blame.identity)
+            })
+        };
+        seen.holders.iter().filter(is_it).map(|holder| holder.cost.device_bytes).sum()
+    }
+
+    /// `leak` is the one that held the most by then.
     fn out_of_memory(&self, refusal: &OutOfMemory, leak: Option<&Case>) -> Case {
         let OutOfMemory { line, device, tried, .. } = *refusal;
         let (outline, memory) = (self.outline, &refusal.memory.devices[usize::from(device)]);
@@ -159,9 +175,7 @@ impl Evidence<'_> {
             self.settings.busy_mib.get(usize::from(device)).map_or(0, |&mib| u64::from(mib) << 20),
         );
         let seen = self.at(Moment::OutOfMemory);
-        let largest = seen.and_then(|seen| {
-            seen.holders.iter().find(|it| !matches!(it.kind, HolderKind::Running | HolderKind::Library))
-        });
+        let largest = seen.and_then(|seen| seen.holders.iter().find(|it| it.kind != HolderKind::Library));
         let mut holder = largest.map_or("", |holder| &holder.label);
         let gpu =
             if refusal.memory.devices.len() > 1 { format!("memory on cuda:{device}") } else { "GPU memory".to_owned() };
@@ -175,6 +189,8 @@ impl Evidence<'_> {
         let others = format!("other processes hold {} of this GPU", size(busy));
         let fragmented = used + tried <= memory.limit && cached >= tried.min(20 << 20);
 
+        // A leak is to blame if it has taken a good part of the memory, and more than is lying free in pieces.
+        let leak = leak.filter(|leak| self.held_when_full(leak) > (used / 10).max(if fragmented { cached } else { 0 }));
         let (kind, message, why, advice) = if let Some(leak) = leak {
             holder = &leak.finding.holder;
             let why = format!(
@@ -237,7 +253,7 @@ impl Evidence<'_> {
                 "Try a smaller batch or model, mixed precision, or activation checkpointing.",
             )
         };
-        let cause = Cause::OutOfMemory { fragmented };
+        let cause = Cause::OutOfMemory { fragmented: kind == FindingKind::Fragmentation };
         let mut case = case(kind, cause, line, holder, [message, why, advice.to_owned()]);
         (case.finding.bytes, case.finding.moment) = (tried, Moment::OutOfMemory);
         case.finding.path = largest.and_then(|holder| holder.paths.first()).map(|path| path.text.clone());
@@ -268,14 +284,8 @@ pub fn find(evidence: &Evidence, leaks: &[Case]) -> Vec<Case> {
     }
     let fault = record.facts.ledger.fault.as_ref();
     let refusal = record.refusal.as_ref().map(|refusal| {
-        // A leak is to blame if it has taken a good part of the memory.
-        let used = refusal.memory.devices[usize::from(refusal.device)].bands.total();
         let on_device = leaks.iter().filter(|leak| leak.finding.kind == FindingKind::DeviceGrowth);
-        let worst = on_device.max_by_key(|leak| leak.finding.bytes);
-        evidence.out_of_memory(
-            refusal,
-            worst.filter(|leak| leak.finding.bytes * u64::from(refusal.steps_before) * 10 > used),
-        )
+        evidence.out_of_memory(refusal, on_device.max_by_key(|leak| evidence.held_when_full(leak)))
     });
     let is_explained = |failure: &Failure| {
         (failure.kind.ends_with("OutOfMemoryError") && refusal.is_some())

@@ -3,6 +3,7 @@
 use super::blame::{self, Blame};
 use super::series::Series;
 use super::{Case, Cause, Evidence, Pile, Piled, Verdict, words};
+use crate::explain::outline::Store;
 use crate::trace::{Cost, Finding, FindingKind, Holder, HolderKind, Inspection, Moment, Path, Remedy};
 
 /// A node's share of host memory in PyTorch, roughly: a graph of 7 was measured at 5.8 KB.
@@ -32,6 +33,11 @@ impl<'a> Leak<'a> {
 
     pub fn on_device(&self) -> bool {
         self.what != Piled::Nodes && self.gain.device_bytes > 0
+    }
+
+    /// Whether graph nodes pile up too, whatever else does.
+    pub fn has_nodes(&self) -> bool {
+        self.gain.nodes >= self.series.members
     }
 
     fn absorb(&mut self, other: &Leak<'a>) {
@@ -86,7 +92,7 @@ impl Evidence<'_> {
         let [start, halfway] = [first, middle].map(|holder| holder.map_or(Cost::default(), |holder| holder.cost));
         let rises =
             each(each(halfway, start, u64::saturating_sub), each(holder.cost, halfway, u64::saturating_sub), u64::min);
-        if rises == Cost::default() || holder.kind == HolderKind::Library {
+        if rises == Cost::default() {
             return Vec::new();
         }
         let gain = each(holder.cost, start, u64::saturating_sub);
@@ -127,16 +133,7 @@ impl Evidence<'_> {
             let share =
                 each(total(&paths), whole, |part, whole| (part << 16).checked_div(whole).unwrap_or((1 << 16) / count));
             let gain = each(gain, share, |gain, share| (gain * share) >> 16);
-            let what = match blame::piled(holder, &paths) {
-                Piled::Tensors
-                    if total(&paths).device_bytes <= 512 * paths.iter().map(|path| path.count).sum::<u64>()
-                        && total(&paths).host_bytes <= 512 * paths.iter().map(|path| path.count).sum::<u64>()
-                        && gain.nodes >= series.members =>
-                {
-                    Piled::Nodes
-                }
-                what => what,
-            };
+            let what = blame::piled(holder, &paths);
             let (size, path) = (total(&paths), paths[0]);
             Leak { blame, what, series, gain, size, path, holder, shared_with: Vec::new(), partners: Vec::new() }
         });
@@ -174,6 +171,10 @@ impl Evidence<'_> {
         leaks
     }
 
+    fn is_bounded(&self, leak: &Leak) -> bool {
+        leak.blame.stores.first().is_some_and(|&index| self.outline.is_bounded(&self.outline.stores[index]))
+    }
+
     /// Why growth is no fault, if it is none.
     fn excuse(&self, leak: &Leak) -> Option<String> {
         let store = leak.blame.stores.first().map(|&index| &self.outline.stores[index]);
@@ -184,9 +185,13 @@ impl Evidence<'_> {
         let is_small = device < SMALL_RESULT.max(peak / 500) && leak.size.device_bytes * 10 < peak.max(10 << 20);
         let holder = &leak.blame.holder;
         match leak.what {
-            _ if store.is_some_and(|store| self.outline.is_bounded(store)) => {
+            _ if self.is_bounded(leak) => {
                 Some(format!("`{holder}` is still filling up, and will stop at its `maxlen`."))
             }
+            Piled::Tensors if leak.series.is_plain && leak.holder.kind == HolderKind::Running => Some(format!(
+                "Line {} builds a list of tensors, which is not growth from step to step.",
+                leak.blame.line
+            )),
             Piled::Tensors if device > 0 && (is_scalars || (is_used && is_small)) => {
                 Some(format!("`{holder}` collects only {} a step on the GPU, with no graph.", words::size(device)))
             }
@@ -226,6 +231,7 @@ impl Evidence<'_> {
             what: leak.what,
             loop_line: leak.series.loop_line,
             trains: leak.series.trains,
+            has_nodes: leak.has_nodes(),
         };
         let finding = Finding {
             kind,
@@ -236,9 +242,28 @@ impl Evidence<'_> {
             why: self.reason(&pile, leak.blame.line, &leak.blame.holder),
             path: Some(leak.path.text.clone()),
             moment: Moment::Step(leak.series.samples[2]),
-            remedy: Remedy::Unproven(words::advice(leak.what).to_owned()),
+            remedy: Remedy::Unproven(self.advice(&pile, leak.blame.line).to_owned()),
         };
-        Case { finding, cause: Cause::Pile(pile), identity: leak.blame.identity.clone(), needs_proof: false }
+        let store =
+            leak.blame.stores.first().copied().filter(|&index| self.awaits_backward(leak, &self.outline.stores[index]));
+        let identity = leak.blame.identity.clone();
+        match store {
+            Some(store) => {
+                let finding = Finding { why: words::LATE_BACKWARD.to_owned(), ..finding };
+                Case { finding, cause: Cause::LateBackward(store), identity, needs_proof: true }
+            }
+            None => Case { finding, cause: Cause::Pile(pile), identity, needs_proof: false },
+        }
+    }
+
+    /// Whether a loop is building one graph, for a backward that follows it.
+    fn awaits_backward(&self, leak: &Leak, store: &Store) -> bool {
+        let outline = self.outline;
+        let Some(round) = outline.loop_around(store.at) else { return false };
+        let mut later = outline.backward_calls(outline.places[round].end..outline.scope(round).end);
+        let needs_it = |at| outline.slice(at).iter().any(|(_, name)| outline.text(*name) == outline.holder(store));
+        let has_run = self.record.facts.ledger.gradients_given > 0;
+        leak.what == Piled::Graphs && !leak.series.trains && has_run && later.any(|(at, _)| needs_it(at))
     }
 }
 
@@ -249,7 +274,20 @@ pub fn find(evidence: &Evidence, series: &[Series]) -> Verdict {
     let mut seen = std::collections::HashSet::new();
     leaks.retain(|leak| seen.insert(leak.blame.identity.clone()));
     let mut verdict = Verdict::default();
-    leaks.retain(|leak| evidence.excuse(leak).map(|excuse| verdict.harmless.push(excuse)).is_none());
+    leaks.retain_mut(|leak| match evidence.excuse(leak) {
+        // The tensors may be wanted, but not the graphs that they came with.
+        Some(_)
+            if leak.has_nodes() && matches!(leak.what, Piled::Tensors | Piled::Views) && !evidence.is_bounded(leak) =>
+        {
+            leak.what = Piled::Nodes;
+            true
+        }
+        Some(excuse) => {
+            verdict.harmless.push(excuse);
+            false
+        }
+        None => true,
+    });
     verdict.cases = leaks.iter().map(|leak| evidence.case(leak, &leaks)).collect();
     verdict
 }

@@ -208,8 +208,7 @@ impl Evidence<'_> {
             "`{name}` keeps the graphs of several batches until one backward frees them all: {}.",
             self.share(bytes)
         );
-        let why = "Summing losses keeps the activations of every batch at once, so it needs as much memory as one large batch. \
-                   Gradients add up by themselves: a backward for each batch gives the same sum, and frees its graph at once.";
+        let why = words::LATE_BACKWARD;
         let texts = [message, why.to_owned(), "Call `backward()` on each batch's loss.".to_owned()];
         Some(sighting.case(Cause::LateBackward(index), outline.line(store.at), name, bytes, texts))
     }
@@ -272,6 +271,9 @@ impl Evidence<'_> {
         let bytes = bands[Band::Graph] + bands[Band::RetainedGraphs];
         let place =
             step.and_then(|(_, line)| outline.at_line(line)).or(store.map(|it| it.at)).or(outline.at_line(seen.line))?;
+        if outline.function_name(place) == Some("forward") {
+            return None;
+        }
         let is_inside = |store: &&Store| outline.within(place).contains(&store.at);
         let first_call = outline.within(place).skip(1).find(|&at| {
             matches!(outline.places[at].stmt, Stmt::Assign(_) | Stmt::AugAssign(_) | Stmt::Expr(_))
@@ -321,7 +323,7 @@ pub fn find(evidence: &Evidence, leaks: &[Case]) -> Vec<Case> {
             let piled = evidence.late_backward(&sighting).or_else(|| evidence.bounded_pile(&sighting));
             cases.extend(piled.into_iter().chain(evidence.kept_results(&sighting)).chain(evidence.leftover(&sighting)));
         }
-        let explained = leaks.iter().any(|leak| matches!(&leak.cause, Cause::Pile(pile) if pile.what == Piled::Graphs));
+        let explained = leaks.iter().any(|leak| matches!(&leak.cause, Cause::Pile(pile) if matches!(pile.what, Piled::Graphs | Piled::GraphCycle | Piled::Exceptions)));
         if !explained && !matches!(seen.moment, Moment::Step(_)) {
             // It goes first, because `no_grad` is the better cure for an output that keeps a graph.
             cases.splice(0..0, evidence.idle_graph(seen, step));

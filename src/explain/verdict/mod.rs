@@ -70,6 +70,8 @@ pub struct Pile {
     pub loop_line: u32,
     /// Whether the loop's steps run backward.
     pub trains: bool,
+    /// Whether the tensors come with graphs, emptied or not.
+    pub has_nodes: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

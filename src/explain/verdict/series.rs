@@ -14,6 +14,8 @@ pub struct Series {
     pub loop_line: u32,
     pub across_epochs: bool,
     pub trains: bool,
+    /// Its steps only make tensors.
+    pub is_plain: bool,
     /// An early step, past the warm-up if there are enough; one in the middle; and the last.
     pub samples: [u32; 3],
     /// How many members, and how many steps of the loop, lie between the first sample and the last.
@@ -21,6 +23,13 @@ pub struct Series {
     pub steps: u64,
     /// The widest gap between the indices of two members.
     pub spacing: u32,
+}
+
+impl Series {
+    /// What its members are to the reader. A loop that tests a model between rounds of training goes over epochs.
+    pub fn unit(&self) -> &'static str {
+        if self.across_epochs || (self.spacing > 1 && !self.trains) { "epoch" } else { "step" }
+    }
 }
 
 fn totals(step: &Step) -> [u64; 3] {
@@ -60,6 +69,7 @@ fn series(members: &[&Step], all: &[&Step], across_epochs: bool) -> Option<([u64
         loop_line: members[0].loop_line,
         across_epochs,
         trains: all.iter().any(|step| step.kind == StepKind::Training),
+        is_plain: members[0].kind == StepKind::Plain,
         samples,
         members: (last - first) as u64,
         steps: all.iter().filter(|step| (samples[0] + 1..=samples[2]).contains(&step.index)).count() as u64,

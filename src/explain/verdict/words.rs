@@ -3,7 +3,10 @@
 use super::growth::{Leak, NODE_BYTES};
 use super::{Evidence, Pile, Piled};
 use crate::explain::outline::{called, key};
-use crate::trace::{Band, Bands};
+use crate::trace::{Band, Bands, OutOfMemory};
+
+pub const LATE_BACKWARD: &str = "Summing losses keeps the activations of every batch at once, so it needs as much memory as one \
+    large batch. Gradients add up by themselves: a backward for each batch gives the same sum, and frees its graph at once.";
 
 /// A size to three figures or so.
 pub fn size(bytes: u64) -> String {
@@ -72,8 +75,8 @@ pub fn advice(what: Piled) -> &'static str {
 impl Evidence<'_> {
     pub(super) fn growth_message(&self, leak: &Leak) -> String {
         let (series, holder) = (leak.series, &leak.blame.holder);
-        let (unit, period) = if series.across_epochs { ("epoch", series.members) } else { ("step", series.steps) };
-        let each = if series.across_epochs { "an epoch" } else { "a step" };
+        let (unit, period) = (series.unit(), series.members);
+        let each = if unit == "epoch" { "an epoch" } else { "a step" };
         let subject = if holder.contains(' ') && leak.blame.stores.is_empty() {
             format!("The expression on line {}", leak.blame.line)
         } else {
@@ -89,6 +92,9 @@ impl Evidence<'_> {
             Piled::Exceptions => {
                 format!("{subject} keeps exceptions, and with each the tensors of the step that failed")
             }
+            Piled::Cycle | Piled::GraphCycle if holder.contains(' ') => {
+                format!("Every {unit} leaves tensors behind in {holder}")
+            }
             Piled::Cycle => format!("Every {unit} leaves tensors behind in a reference cycle through `{holder}`"),
             Piled::GraphCycle => {
                 format!("Every {unit} leaves a graph behind that is tied to itself through `{holder}`")
@@ -100,8 +106,11 @@ impl Evidence<'_> {
         }
         let rate = size((leak.gain.host_bytes + leak.gain.nodes * NODE_BYTES).div_ceil(period));
         let nodes = leak.gain.nodes.div_ceil(period);
-        let nodes =
-            if nodes > 0 { format!(" ({} graph nodes, at an approximate size)", count(nodes)) } else { String::new() };
+        let nodes = if nodes > 0 {
+            format!(" ({} graph node{}, at an approximate size)", count(nodes), if nodes == 1 { "" } else { "s" })
+        } else {
+            String::new()
+        };
         let gpu = match leak.gain.device_bytes.div_ceil(period) {
             _ if !self.record.facts.used_cuda => "The script never uses the GPU".to_owned(),
             0 => "GPU memory does not grow".to_owned(),
@@ -113,11 +122,16 @@ impl Evidence<'_> {
     /// When the GPU is full, if the loop goes on and all that grows in it keeps growing.
     fn projection(&self, leak: &Leak, rate: u64, unit: &str) -> String {
         let label = self.settings.gpu.profile().label;
-        if let Some(refusal) = &self.record.refusal {
+        let is_current =
+            |refusal: &&OutOfMemory| refusal.steps_before <= leak.series.samples[2] + 2 * leak.series.spacing;
+        if let Some(refusal) = self.record.refusal.as_ref().filter(is_current) {
             return format!(", and this {label} GPU ran out after {} steps", count(refusal.steps_before.into()));
         }
+        if leak.what == Piled::Cycle && self.outline.calls(self.outline.all(), "disable").next().is_none() {
+            return ", until the garbage collector next runs".to_owned();
+        }
         let [first, _, last] = leak.series.samples.map(|index| &self.record.steps[index as usize]);
-        let period = if leak.series.across_epochs { leak.series.members } else { leak.series.steps };
+        let period = leak.series.members;
         let gains = last.memory.devices.iter().zip(&first.memory.devices);
         let gains = gains.map(|(now, then)| (now.bands.total().saturating_sub(then.bands.total()), now));
         let Some((gain, device)) = gains.max_by_key(|(gain, _)| *gain) else { return String::new() };
@@ -128,13 +142,27 @@ impl Evidence<'_> {
         format!(": {others}this {label} GPU would be full at about {unit} {}{estimate}", roughly(done + 1 + left))
     }
 
+    fn adds_hooks(&self, pile: &Pile, line: u32) -> bool {
+        let place = self.outline.at_line(line).filter(|_| pile.what != Piled::GraphCycle).map_or(0..0, |at| at..at + 1);
+        self.outline.exprs(place).filter_map(|(_, expr)| called(expr)).any(|name| name.ends_with("_hook"))
+    }
+
+    pub(super) fn advice(&self, pile: &Pile, line: u32) -> &'static str {
+        let unhook = "Register the hook once, or call `remove()` on the handle that registering returns.";
+        if self.adds_hooks(pile, line) { unhook } else { advice(pile.what) }
+    }
+
     /// The mechanism behind a pile.
     pub(super) fn reason(&self, pile: &Pile, line: u32, holder: &str) -> String {
         let outline = self.outline;
         let store = pile.stores.first().map(|&index| &outline.stores[index]);
         let values = || store.iter().flat_map(|store| &store.values);
         let is_function = |name| values().any(|value| called(value) == Some(name));
+
         match pile.what {
+            _ if self.adds_hooks(pile, line) => format!(
+                "Line {line} adds another hook in every step, and none is removed. Each keeps what it refers to."
+            ),
             Piled::Graphs => self.graphs_reason(pile, line, holder),
             Piled::Nodes => format!(
                 "Line {line} keeps a tensor that has a `grad_fn`, so the graph that made it stays alive. Backward has freed \
@@ -147,8 +175,8 @@ impl Evidence<'_> {
                     .to_owned()
             }
             Piled::Tensors => format!(
-                "No graph is involved: line {line} keeps the tensors themselves. `.detach()` does not help with that, \
-                 because it shares the tensor's memory and leaves it where it is."
+                "The memory is not in a graph: line {line} keeps the tensors themselves. `.detach()` does not help with \
+                 that, because it shares the tensor's memory and leaves it where it is."
             ),
             Piled::Views => format!(
                 "A tensor keeps its whole storage alive, however little of it it shows, and `.detach()` shares that storage. \

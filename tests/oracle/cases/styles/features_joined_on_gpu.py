@@ -1,5 +1,4 @@
 import torch
-import torch.nn.functional as F
 from torch import nn
 
 encoder = nn.Linear(64, 2048).cuda()

@@ -1,5 +1,4 @@
 import torch
-import torch.nn.functional as F
 from torch import nn
 
 model = nn.Sequential(nn.Embedding(500, 64), nn.Linear(64, 500)).cuda()

@@ -1,5 +1,4 @@
 import torch
-import torch.nn.functional as F
 from torch import nn
 
 policy = nn.Sequential(nn.Linear(8, 512), nn.Tanh(), nn.Linear(512, 2)).cuda()

@@ -1,5 +1,4 @@
 import torch
-import torch.nn.functional as F
 from torch import nn
 
 model = nn.Sequential(nn.Linear(8, 8192), nn.ReLU(), nn.Linear(8192, 1)).cuda()

@@ -1,5 +1,4 @@
 import torch
-import torch.nn.functional as F
 from torch import nn
 
 lstm, head = nn.LSTM(16, 32, batch_first=True).cuda(), nn.Linear(32, 1).cuda()

@@ -1,5 +1,4 @@
 import torch
-import torch.nn.functional as F
 from torch import nn
 
 policy = nn.Sequential(nn.Linear(16, 2048), nn.Tanh(), nn.Linear(2048, 4)).cuda()

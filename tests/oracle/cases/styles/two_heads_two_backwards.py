@@ -1,5 +1,4 @@
 import torch
-import torch.nn.functional as F
 from torch import nn
 
 trunk = nn.Sequential(nn.Linear(16, 64), nn.ReLU()).cuda()
