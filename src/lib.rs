@@ -10,6 +10,7 @@ pub mod lesson;
 pub mod link;
 #[cfg(feature = "engine")]
 pub mod memory;
+pub mod paste;
 #[cfg(feature = "engine")]
 pub mod python;
 #[cfg(feature = "engine")]

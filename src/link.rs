@@ -165,6 +165,7 @@ mod tests {
                 compute: Compute::Cpu,
                 args: vec!["--epochs".into(), "3".into()],
                 busy_mib: vec![9000, 0],
+                ..Settings::default()
             },
             ..Document::default()
         }
@@ -197,6 +198,14 @@ mod tests {
     fn fields_may_be_missing_or_unknown() {
         let link = pack(br#"{"source":"pass","step":7}"#);
         assert_eq!(decode(&link), Ok(Document { source: "pass".into(), ..Document::default() }));
+    }
+
+    #[test]
+    fn added_files_travel_with_the_script() {
+        let mut document = document();
+        document.settings.full_run = true;
+        document.settings.add_file("models/net.py", "width = 3\n".into()).unwrap();
+        assert_eq!(decode(&encode(&document).unwrap()), Ok(document));
     }
 
     #[test]

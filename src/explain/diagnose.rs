@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::VALUE_BUDGET;
 use super::fit;
 use super::fix::Search;
+use super::fragment;
 use super::outline::{self, Outline};
 use super::pass::{Arithmetic, Emit, Run};
 use super::record::Record;
@@ -52,10 +53,15 @@ impl Visit<'_> {
     fn all(&mut self) -> Result<Diagnosis, Halt> {
         let shapes = Record::of(&mut self.run, &Arithmetic::None, u32::MAX, self.show)?;
         if shapes.facts.provisional.is_some() && self.values.is_some() {
-            self.tell(|| Event::Diagnosis(Diagnosis { searching: true, ..Diagnosis::default() }));
+            // Values take long for a real model, so what shapes suggest is shown meanwhile.
+            let is_long = self.show.is_some() && !shapes.shortenings.is_empty();
+            let so_far = if is_long { self.judge(&shapes, Arithmetic::None)? } else { Diagnosis::default() };
+            self.tell(|| Event::Diagnosis(Diagnosis { searching: true, ..so_far }));
+            self.run.pace.tighten();
             if let Some((record, arithmetic)) = self.with_values(true) {
                 return self.judge(&record, arithmetic);
             }
+            self.run.pace = shapes.facts.pace.clone();
         }
         self.judge(&shapes, Arithmetic::None)
     }
@@ -83,6 +89,10 @@ impl Visit<'_> {
     /// `record` is of the last pass that finished, and that had this arithmetic.
     fn judge(&mut self, record: &Record, arithmetic: Arithmetic) -> Result<Diagnosis, Halt> {
         let script = self.script.clone();
+        if let Some(fragment) = fragment::find(&script, self.settings, record) {
+            let notes = vec![format!("{} Nothing was judged.", fragment.summary())];
+            return Ok(Diagnosis { notes, inconclusive: true, fragment: Some(fragment), ..Diagnosis::default() });
+        }
         let body = if record.started() { outline::parse(&script) } else { Default::default() };
         let outline = Outline::new(&script, &body);
         let is_final = record.facts.provisional.is_none();
@@ -124,7 +134,8 @@ impl Visit<'_> {
         }
 
         let fixed: Vec<usize> = indices.filter(|&index| report.fixes[index].is_some()).collect();
-        let is_cheap = report.fixes.iter().flatten().all(|fix| fix.after.peak_bytes < COMPARED_PEAK);
+        let is_cheap = record.shortenings.is_empty()
+            && report.fixes.iter().flatten().all(|fix| fix.after.peak_bytes < COMPARED_PEAK);
         let with_values = match arithmetic {
             Arithmetic::None if self.show.is_some() || (!fixed.is_empty() && is_cheap) => {
                 self.with_values(!fixed.is_empty())
@@ -203,7 +214,7 @@ impl Report<'_> {
             notes.push("The script never uses CUDA, so only host memory was judged.".to_owned());
         }
         let all_clear = is_clear.then(|| verdict::all_clear(record, &self.verdict.harmless));
-        Diagnosis { findings, all_clear, notes, searching, inconclusive }
+        Diagnosis { findings, all_clear, notes, searching, inconclusive, fragment: None }
     }
 }
 

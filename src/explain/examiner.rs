@@ -48,7 +48,11 @@ impl Examiner {
                 (&self.passed, wanted),
                 (None, _) | (Some(Arithmetic::None), Arithmetic::Cpu | Arithmetic::Gpu(_))
             ) {
-                self.run.pass(wanted, &emitter(Box::new(drop)))?;
+                let pace = self.run.pace.clone();
+                if self.passed.is_some() && self.run.facts.provisional.is_some() {
+                    self.run.pace.tighten();
+                }
+                self.run.pass(wanted, &emitter(Box::new(drop))).inspect_err(|_| self.run.pace = pace)?;
                 self.passed = Some(wanted.clone());
             }
         }

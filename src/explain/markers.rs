@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustpython_vm::function::OptionalArg;
-use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyObject, PyResult, VirtualMachine};
 
 use super::inspect::Inspector;
+use super::pace::Pacer;
 use super::pass::Emit;
 use super::steps::Tracker;
 use super::toggles::{Watcher, is_torchs_own};
@@ -32,15 +33,35 @@ pub enum Marker {
     Called,
     /// A statement has run. Only a pass that is being inspected has these.
     After,
+    /// What a loop is about to go over, inside any `enumerate`.
+    Sized,
+    /// Whether a loop that may be shortened goes on. Only a pass that shortens has these, and the next two.
+    More,
+    /// The divisor of a remainder that is being tested.
+    Period,
+    /// That remainder, and then what it is compared with.
+    Due,
 }
 
 impl Marker {
-    const ALL: [Marker; 8] =
-        [Self::Enter, Self::Begin, Self::End, Self::Caught, Self::Keep, Self::Callee, Self::Called, Self::After];
+    const ALL: [(Marker, &str); 12] = [
+        (Self::Enter, "<enter>"),
+        (Self::Begin, "<begin>"),
+        (Self::End, "<end>"),
+        (Self::Caught, "<caught>"),
+        (Self::Keep, "<keep>"),
+        (Self::Callee, "<callee>"),
+        (Self::Called, "<called>"),
+        (Self::After, "<after>"),
+        (Self::Sized, "<sized>"),
+        (Self::More, "<more>"),
+        (Self::Period, "<period>"),
+        (Self::Due, "<due>"),
+    ];
 
     /// Its name in `builtins`, which no script can spell.
     pub fn name(self) -> &'static str {
-        ["<enter>", "<begin>", "<end>", "<caught>", "<keep>", "<callee>", "<called>", "<after>"][self as usize]
+        Self::ALL[self as usize].1
     }
 }
 
@@ -49,20 +70,20 @@ pub struct Markers {
     pub session: Rc<Session>,
     pub emit: Emit,
     pub steps: RefCell<Tracker>,
+    pub pacer: RefCell<Pacer>,
     pub toggles: RefCell<Watcher>,
     pub inspector: Option<Rc<Inspector>>,
 }
 
 impl Markers {
     pub fn install(self: &Rc<Self>, vm: &VirtualMachine) -> PyResult<()> {
-        for marker in Marker::ALL {
+        for (marker, _) in Marker::ALL {
             let markers = Rc::downgrade(self);
             let function = move |site: u32, value: OptionalArg, root: OptionalArg, vm: &VirtualMachine| -> PyResult {
                 let value = value.unwrap_or_else(|| vm.new_pyobj(true));
-                if let Some(markers) = markers.upgrade() {
-                    markers.reached(marker, site, &value, root.into_option(), vm)?;
-                }
-                Ok(value)
+                let (Some(markers), root) = (markers.upgrade(), root.into_option()) else { return Ok(value) };
+                markers.reached(marker, site, &value, root.as_deref(), vm)?;
+                Ok(markers.paced(marker, site, &value, root.as_deref(), vm)?.unwrap_or(value))
             };
             vm.builtins.set_attr(marker.name(), vm.new_function(marker.name(), function), vm)?;
         }
@@ -74,7 +95,7 @@ impl Markers {
         marker: Marker,
         site: u32,
         value: &PyObject,
-        root: Option<PyObjectRef>,
+        root: Option<&PyObject>,
         vm: &VirtualMachine,
     ) -> PyResult<()> {
         // A script may catch a halt, but then it can't loop.
@@ -86,10 +107,11 @@ impl Markers {
             Marker::Enter => self.steps.borrow_mut().enter(site),
             Marker::Begin => self.steps.borrow_mut().begin(site, handling()),
             Marker::End => self.end(site, handling(), vm),
+            Marker::Sized | Marker::More | Marker::Period | Marker::Due => {}
             Marker::Caught => self.steps.borrow_mut().caught(),
             Marker::Keep => {
                 let moment = self.steps.borrow().moment();
-                self.toggles.borrow_mut().note(site, value, root.as_deref(), moment, vm);
+                self.toggles.borrow_mut().note(site, value, root, moment, vm);
             }
             Marker::Callee => {
                 let own = is_torchs_own(value, vm);
@@ -103,6 +125,9 @@ impl Markers {
 
     fn end(&self, site: u32, handling: Option<usize>, vm: &VirtualMachine) {
         let ended = self.steps.borrow_mut().end(site, handling);
+        if self.pacer.borrow().is_on() && self.session.halted().is_none() {
+            self.pacer.borrow_mut().end(site, ended.span.is_some(), || self.steps.borrow().open_sites());
+        }
         if let Some(step) = ended.step {
             (self.emit)(Event::Step(step));
         }

@@ -8,6 +8,7 @@ use rustpython_vm::{PyResult, VirtualMachine};
 
 use super::inspect::{self, Inspector};
 use super::markers::Markers;
+use super::pace::{self, Pace, Pacer};
 use super::record::Facts;
 use super::steps::{self, Knowledge, Tracker};
 use super::toggles::{self, Watcher};
@@ -16,7 +17,7 @@ use crate::memory::{Historian, Recorder};
 use crate::python::{self, Observer, Script, frames, torch};
 use crate::tensor::ledger::Ledger;
 use crate::tensor::session::{self, Halt, Landmarks, Options, ReadPlan};
-use crate::trace::{Backend, Event, Inspection, Moment, Outcome, Settings, Snapshot, Stream};
+use crate::trace::{Backend, Event, Fragment, Inspection, Moment, Outcome, Settings, Snapshot, Stream};
 
 pub type Emit = Rc<dyn Fn(Event)>;
 
@@ -41,6 +42,8 @@ pub struct Run {
     /// Whether steps must be right, at the price of starting a pass again.
     restarts: bool,
     knowledge: Knowledge,
+    /// How the next pass shortens the script, if it is long.
+    pub pace: Pace,
     plan: ReadPlan,
     landmarks: Landmarks,
     /// The one that the pass under way reports to.
@@ -73,11 +76,20 @@ impl Observer for Watch<'_> {
         self.markers
             .toggles
             .replace(Watcher::new(self.script.clone(), toggles::instrument(module, self.script.text())));
-        self.markers.steps.borrow_mut().comprehensions = steps::instrument(module);
+        self.instrument_file(module, 0);
         if self.markers.inspector.as_ref().is_some_and(|inspector| inspector.follows_statements()) {
             inspect::instrument(module);
         }
         self.markers.install(vm)
+    }
+
+    fn instrument_file(&mut self, module: &mut ModModule, base: u32) {
+        let mut pacer = self.markers.pacer.borrow_mut();
+        if pacer.is_on() {
+            let sites = pace::instrument(module, base, pacer.shortens());
+            pacer.add(sites, self.script);
+        }
+        self.markers.steps.borrow_mut().comprehensions.extend(steps::instrument(module, base));
     }
 
     fn ended(&mut self, _: &VirtualMachine) {
@@ -100,6 +112,7 @@ impl Run {
             settings: settings.clone(),
             budget,
             restarts,
+            pace: Pace::new(!settings.full_run),
             knowledge: Knowledge::default(),
             plan: ReadPlan::default(),
             landmarks: Landmarks::default(),
@@ -129,6 +142,8 @@ impl Run {
         loop {
             match self.attempt(arithmetic, emit) {
                 Err(Halt::Requested) => {}
+                Ok(finished)
+                    if finished.outcome.failure.as_ref().is_some_and(pace::may_cause) && self.pace.spare_last() => {}
                 result => return result,
             }
         }
@@ -163,9 +178,14 @@ impl Run {
             session: session.clone(),
             emit: emit.clone(),
             steps: Tracker::new(session.clone(), self.script.clone(), self.knowledge.clone(), self.restarts).into(),
+            pacer: Pacer::new(session.clone(), emit.clone(), self.pace.clone()).into(),
             toggles: Watcher::new(self.script.clone(), Vec::new()).into(),
             inspector: self.inspector.clone(),
         });
+        if let Some(stand_in) = Fragment::stand_in(self.script.text()) {
+            emit(Event::Output(Stream::Stderr, format!("memgrad: {stand_in}\n")));
+            session.note_stand_in(stand_in);
+        }
         let console = markers.clone();
         let output = move |stream, text: String| {
             if console.session.halted().is_none() {
@@ -174,10 +194,13 @@ impl Run {
         };
         let mut watch =
             Watch { script: &self.script, markers, export: self.exports.then_some(&mut self.exported), at_end: None };
-        let ending = python::run(&self.script, &self.settings.args, Box::new(output), &mut watch);
+        let mut ending = python::run(&self.script, &self.settings, Box::new(output), &mut watch);
+        let pacer = watch.markers.pacer.borrow();
+        self.pace = pacer.finish();
+        ending.failure.iter_mut().for_each(|failure| pace::qualify(failure, &pacer.shortenings));
         let (memory, knowledge) = watch.at_end.unwrap_or_else(|| (session.snapshot(true), Knowledge::default()));
         self.knowledge = knowledge;
-        self.facts = Facts::of(&session);
+        self.facts = Facts { pace: self.pace.clone(), ..Facts::of(&session) };
         let plan = session.finish();
         if let Some(halt) = session.halted() {
             return Err(halt);

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::pace::Pace;
 use super::pass::{Arithmetic, Emit, Finished, Run, emitter};
 use crate::compute::Gpu;
 use crate::python::Script;
@@ -76,6 +77,7 @@ pub fn print(
     }));
 
     let mut run = Run::new(script, settings, budget, false);
+    run.pace = Pace::new(false);
     let mut arithmetic = match settings.compute {
         Compute::Shapes => Arithmetic::None,
         _ => gpu.map_or(Arithmetic::Cpu, Arithmetic::Gpu),

@@ -3,10 +3,13 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::pace::Pace;
 use super::pass::{Arithmetic, Emit, Run};
 use crate::tensor::ledger::Ledger;
 use crate::tensor::session::{self, Halt, Session};
-use crate::trace::{Band, Bands, Event, Figures, OutOfMemory, Outcome, Snapshot, Step, StepKind, Stream, Toggle};
+use crate::trace::{
+    Band, Bands, Event, Figures, OutOfMemory, Outcome, Shortening, Snapshot, Step, StepKind, Stream, Toggle,
+};
 
 /// What a session knew at its end, and did not emit.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +22,7 @@ pub struct Facts {
     pub used_cuda: bool,
     /// How many storages it made, which measures what a rerun costs.
     pub effort: u64,
+    pub pace: Pace,
 }
 
 impl Facts {
@@ -35,6 +39,7 @@ impl Facts {
                 .collect(),
             used_cuda: session.cuda_initialized(),
             effort: session.mark(),
+            pace: Pace::default(),
         }
     }
 }
@@ -43,6 +48,7 @@ impl Facts {
 pub struct Record {
     pub steps: Vec<Step>,
     pub toggles: Vec<Toggle>,
+    pub shortenings: Vec<Shortening>,
     /// The last allocation that failed.
     pub refusal: Option<OutOfMemory>,
     pub printed: String,
@@ -99,6 +105,7 @@ impl Record {
             Event::Started(_) => *self = Record::default(),
             Event::Output(Stream::Stdout, text) => self.printed.push_str(text),
             Event::Toggles(toggles) => self.toggles.clone_from(toggles),
+            Event::Shortened(shortening) => self.shortenings.push(shortening.clone()),
             Event::OutOfMemory(refusal) => self.refusal = Some(refusal.clone()),
             Event::Step(step) => {
                 self.steps.push(step.clone());

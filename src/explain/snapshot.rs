@@ -1,6 +1,7 @@
 //! A script's memory snapshot, for PyTorch's viewer.
 
 use super::VALUE_BUDGET;
+use super::pace::Pace;
 use super::pass::{Arithmetic, Run, emitter};
 use crate::python::Script;
 use crate::trace::{Compute, Settings};
@@ -11,6 +12,7 @@ use crate::trace::{Compute, Settings};
 /// script is shortened as it is for the chart.
 pub fn snapshot(script: Script, settings: &Settings, as_charted: bool) -> Result<Vec<u8>, String> {
     let mut run = Run::new(script, settings, VALUE_BUDGET, as_charted);
+    run.pace = Pace::new(as_charted && !settings.full_run);
     run.exports = true;
     let passes = if settings.compute == Compute::Shapes { 1 } else { 2 };
     for arithmetic in [Arithmetic::None, Arithmetic::Cpu].iter().take(passes) {

@@ -30,7 +30,7 @@ pub fn name(id: &str, range: TextRange) -> Expr {
     Expr::Name(ast::ExprName { node_index: Default::default(), range, id: Name::new(id), ctx: ast::ExprContext::Load })
 }
 
-fn number(value: u32, range: TextRange) -> Expr {
+pub fn number(value: u32, range: TextRange) -> Expr {
     let value = ast::Number::Int(value.into());
     Expr::NumberLiteral(ast::ExprNumberLiteral { node_index: Default::default(), range, value })
 }
@@ -53,6 +53,19 @@ pub fn try_finally(body: ast::Suite, last: Stmt) -> Stmt {
         runtime_orelse: None,
         runtime_finalbody: None,
     })
+}
+
+/// Turns `test` into `first and test`.
+pub fn guard(test: &mut Expr, first: Expr) {
+    let range = test.range();
+    let values = vec![first, std::mem::replace(test, number(0, range))];
+    *test = Expr::BoolOp(ast::ExprBoolOp {
+        node_index: Default::default(),
+        range,
+        op: ast::BoolOp::And,
+        values,
+        runtime_values: None,
+    });
 }
 
 /// Turns `stmt` into `if test: stmt`, which is one statement that evaluates `test` first.

@@ -18,9 +18,17 @@ pub(super) fn set_script_name(name: &'static PyStrInterned) {
     SCRIPT_NAME.set(Some(name));
 }
 
-/// Whether the code is the user's, and not a library's.
+/// Whether the code is the script's own.
 pub fn is_script(code: &PyCode) -> bool {
     SCRIPT_NAME.get().is_some_and(|name| std::ptr::eq(name, code.source_path()))
+}
+
+/// Opens the name of an added file in tracebacks.
+pub(super) const ADDED: &str = "./";
+
+/// Whether the code is the script's or an added file's.
+pub fn is_users(code: &PyCode) -> bool {
+    is_script(code) || code.source_path().as_str().starts_with(ADDED)
 }
 
 /// The first `Some` that `visit` gives, from the innermost frame outwards. `visit` must not run Python.

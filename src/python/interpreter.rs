@@ -8,8 +8,9 @@ use rustpython_vm::compiler::core::SourceFileBuilder;
 use rustpython_vm::compiler::{Mode, codegen};
 use rustpython_vm::{AsObject, PyRef, PyResult, VirtualMachine};
 
-use super::{MAX_SCRIPT_BYTES, Script, console, sandbox, teardown, torch, traceback};
-use crate::trace::Failure;
+use super::script::FILE_SITES;
+use super::{MAX_SCRIPT_BYTES, Script, console, frames, sandbox, teardown, torch, traceback};
+use crate::trace::{Failure, Settings};
 
 /// RustPython's method cache is shared by the whole process, and its reference counts are not atomic.
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
@@ -18,6 +19,9 @@ static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 pub trait Observer {
     /// May add calls to the script's syntax tree, and define what they call.
     fn instrument(&mut self, module: &mut ModModule, vm: &VirtualMachine) -> PyResult<()>;
+
+    /// The same for an added file, whose sites start at `base`.
+    fn instrument_file(&mut self, module: &mut ModModule, base: u32);
 
     /// The script has ended. Its globals, and the frames of an uncaught exception, are still alive.
     fn ended(&mut self, vm: &VirtualMachine);
@@ -36,7 +40,7 @@ impl Ending {
 }
 
 /// Runs the script to its end. No Python object survives the call. The traceback of a failure is not in the output.
-pub fn run(script: &Script, args: &[String], output: console::Sink, observer: &mut dyn Observer) -> Ending {
+pub fn run(script: &Script, settings: &Settings, output: console::Sink, observer: &mut dyn Observer) -> Ending {
     if script.text().len() > MAX_SCRIPT_BYTES {
         let message = format!("the script is larger than {} MiB, the most that memgrad runs", MAX_SCRIPT_BYTES >> 20);
         let traceback = format!("ValueError: {message}\n");
@@ -44,9 +48,9 @@ pub fn run(script: &Script, args: &[String], output: console::Sink, observer: &m
     }
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     console::open(output);
-    let interpreter = sandbox::interpreter(script, args);
+    let interpreter = sandbox::interpreter(script, &settings.args);
     let ending = interpreter.enter(|vm| {
-        let result = execute(script, observer, vm);
+        let result = execute(script, settings, observer, vm);
         observer.ended(vm);
         let ending = result.map_or_else(|exception| ending(exception, script, vm), |()| Ending::default());
         rustpython_vm::stdlib::atexit::_run_exitfuncs(vm);
@@ -61,21 +65,44 @@ pub fn run(script: &Script, args: &[String], output: console::Sink, observer: &m
     ending
 }
 
-fn execute(script: &Script, observer: &mut dyn Observer, vm: &VirtualMachine) -> PyResult<()> {
+fn execute(script: &Script, settings: &Settings, observer: &mut dyn Observer, vm: &VirtualMachine) -> PyResult<()> {
     sandbox::install(script, vm)?;
-    let code = compile(script, observer, vm)?;
+    let code = compile(script, |module| observer.instrument(module, vm), vm)?;
+    add_files(settings, observer, vm)?;
     let scope = vm.new_scope_with_main()?;
     scope.globals.set_item("__file__", vm.new_pyobj(script.name()), vm)?;
     vm.run_code_obj(code, scope).map(drop)
 }
 
-fn compile(script: &Script, observer: &mut dyn Observer, vm: &VirtualMachine) -> PyResult<PyRef<PyCode>> {
+/// Makes the added files importable. One that does not compile raises its error when it is imported.
+fn add_files(settings: &Settings, observer: &mut dyn Observer, vm: &VirtualMachine) -> PyResult<()> {
+    if settings.files.is_empty() {
+        return Ok(());
+    }
+    settings.check_files().map_err(|message| vm.new_value_error(message))?;
+    let files = vm.ctx.new_dict();
+    for (number, (path, text)) in (1..).zip(&settings.files) {
+        let instrument = |module: &mut ModModule| {
+            observer.instrument_file(module, number * FILE_SITES);
+            Ok(())
+        };
+        let code = compile(&Script::new(&format!("{}{path}", frames::ADDED), text), instrument, vm);
+        files.set_item(path.as_str(), code.map_or_else(Into::into, Into::into), vm)?;
+    }
+    rustpython_vm::import::import_frozen(vm, "_sandbox.local")?.get_attr("install", vm)?.call((files,), vm).map(drop)
+}
+
+fn compile(
+    script: &Script,
+    instrument: impl FnOnce(&mut ModModule) -> PyResult<()>,
+    vm: &VirtualMachine,
+) -> PyResult<PyRef<PyCode>> {
     let (name, text) = (script.name(), script.text());
     // Compiling the text as it stands gives Python's own errors and warnings, and bounds the depth of the tree.
     vm.compile(text, Mode::Exec, name).map_err(|error| error.into_pyexception(vm, Some(text)))?;
     let parsed = ruff_python_parser::parse_module(text).map_err(|error| vm.new_value_error(error.to_string()))?;
     let mut module = parsed.into_syntax();
-    observer.instrument(&mut module, vm)?;
+    instrument(&mut module)?;
     let file = SourceFileBuilder::new(name, text).finish();
     let code = codegen::compile::compile_top(Mod::Module(module), file, Mode::Exec, vm.compile_opts())
         .map_err(|error| vm.new_syntax_error(&error.into(), Some(text)))?;

@@ -3,6 +3,7 @@
 //! CPython keeps the tuple that it last returned, and refills it if nothing else refers to it by then. So the last
 //! batch is alive while the loader makes the next one, even after `del`, and that shows in peaks.
 
+pub use _iterators::gated;
 pub(super) use _iterators::module_def;
 
 #[rustpython_vm::pymodule]
@@ -37,6 +38,34 @@ mod _iterators {
             total = vm._add(&total, &item)?;
         }
         Ok(total)
+    }
+
+    /// The items of a loop that may be shortened.
+    #[pyattr]
+    #[pyclass(module = "builtins", name = "iterator", traverse)]
+    #[derive(Debug, PyPayload)]
+    struct Gated {
+        items: PyIter,
+        gate: PyObjectRef,
+        #[pytraverse(skip)]
+        site: u32,
+    }
+
+    /// An iterator over `items` that ends as soon as `gate(site)` is false.
+    pub fn gated(items: &rustpython_vm::PyObject, gate: PyObjectRef, site: u32, vm: &VirtualMachine) -> PyResult {
+        Ok(Gated { items: items.get_iter(vm)?, gate, site }.into_pyobject(vm))
+    }
+
+    #[pyclass(with(IterNext, Iterable), flags(DISALLOW_INSTANTIATION))]
+    impl Gated {}
+
+    impl SelfIter for Gated {}
+
+    impl IterNext for Gated {
+        fn next(this: &Py<Self>, vm: &VirtualMachine) -> PyResult<PyIterReturn> {
+            let is_open = this.gate.call((this.site,), vm)?.try_to_bool(vm)?;
+            if is_open { this.items.next(vm) } else { Ok(PyIterReturn::StopIteration(None)) }
+        }
     }
 
     #[derive(Debug, Default)]

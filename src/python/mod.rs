@@ -13,5 +13,6 @@ mod traceback;
 
 pub use console::MAX_OUTPUT_BYTES;
 pub use interpreter::{Ending, Observer, run};
-pub use sandbox::environment_variable;
+pub use iterators::gated;
+pub use sandbox::{environment_variable, provides};
 pub use script::{MAX_SCRIPT_BYTES, Script};

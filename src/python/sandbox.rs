@@ -64,6 +64,12 @@ pub fn install(script: &Script, vm: &VirtualMachine) -> PyResult<()> {
     rustpython_vm::import::import_frozen(vm, "_sandbox.boot")?.get_attr("install", vm)?.call(arguments, vm).map(drop)
 }
 
+/// Whether memgrad has a top-level module of this name.
+pub fn provides(module: &str) -> bool {
+    let mut native = NATIVE.split_whitespace().chain(["builtins", "sys", "__main__"]);
+    native.any(|name| name == module) || FrozenLib::from_ref(&LIBRARY).decode().any(|(name, _)| name == module)
+}
+
 /// `os.environ.get(name)` in the running script. It imports nothing: without `os`, nothing has been set.
 pub fn environment_variable(name: &str) -> Option<String> {
     rustpython_vm::vm::thread::try_with_current_vm(|vm| {

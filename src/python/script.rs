@@ -1,7 +1,9 @@
 use std::rc::Rc;
 
-/// The largest script that runs.
-pub const MAX_SCRIPT_BYTES: usize = 1 << 20;
+pub use crate::paste::MAX_SCRIPT_BYTES;
+
+/// A site is an offset in the script, or else one in an added file plus a multiple of this.
+pub const FILE_SITES: u32 = 2 * MAX_SCRIPT_BYTES as u32;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -45,6 +47,11 @@ impl Script {
     /// The line, from 1, that holds a byte offset of [`Self::text`].
     pub fn line_at(&self, offset: usize) -> u32 {
         self.line_ends.partition_point(|&end| end < offset) as u32 + 1
+    }
+
+    /// The line of a site, unless that is in an added file.
+    pub fn line_of_site(&self, site: u32) -> Option<u32> {
+        (site < FILE_SITES).then(|| self.line_at(site as usize))
     }
 
     /// Where a byte offset of [`Self::text`] lies in the original, in UTF-16 units.

@@ -7,6 +7,7 @@ use rustpython_vm::suggestion::offer_suggestions;
 use rustpython_vm::{AsObject, PyObject, PyRef, VirtualMachine};
 
 use super::{Script, frames};
+use crate::paste;
 use crate::trace::Failure;
 
 /// Python prints this many equal frames in a row, then counts the rest.
@@ -15,6 +16,9 @@ const REPEATS_SHOWN: usize = 3;
 pub fn failure(exception: &PyBaseExceptionRef, script: &Script, vm: &VirtualMachine) -> Failure {
     let lines: Vec<&str> = script.text().lines().collect();
     let mut traceback = String::new();
+    let is_about_indentation = exception.fast_isinstance(vm.ctx.exceptions.indentation_error);
+    let is_in_script = is_syntax_error(exception, vm) && entries(exception).next().is_none();
+    let cause = is_in_script.then(|| paste::likely_cause(script.text(), is_about_indentation)).flatten();
     for (link, joint) in chain(exception, vm).iter().rev() {
         write_frames(&mut traceback, link, &lines);
         write_summary(&mut traceback, link, vm);
@@ -24,7 +28,11 @@ pub fn failure(exception: &PyBaseExceptionRef, script: &Script, vm: &VirtualMach
     let line = innermost
         .map(|entry| entry.lineno.get() as u32)
         .or_else(|| attribute(exception.as_object(), "lineno", vm)?.parse().ok());
-    Failure { kind: kind(exception, vm), message: message(exception, vm), line, traceback }
+    let mut message = message(exception, vm);
+    if let Some(cause) = cause {
+        (message, traceback) = (format!("{message}. {cause}"), format!("{traceback}{cause}\n"));
+    }
+    Failure { kind: kind(exception, vm), message, line, traceback }
 }
 
 /// The exception and those that led to it, newest first, each with the words that follow its report.

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::Moment;
+use super::{Fragment, Moment};
 
 /// What is wrong with a script's memory, if anything.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,8 @@ pub struct Diagnosis {
     pub searching: bool,
     /// The run did not show what PyTorch would do to the end, and `notes` says why. There is then no all-clear.
     pub inconclusive: bool,
+    /// The script is a part of a program, and can't be judged as it is.
+    pub fragment: Option<Fragment>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Diagnosis, Snapshot, Step, Toggle};
+use super::{Diagnosis, Shortening, Snapshot, Step, Toggle};
 
 /// One item of the stream that a run emits.
 ///
@@ -17,6 +17,8 @@ pub enum Event {
     Provisional {
         line: u32,
     },
+    /// The script is long, and from here on this pass departs from it in this way.
+    Shortened(Shortening),
     /// An allocation failed. The script may catch the error and go on.
     OutOfMemory(OutOfMemory),
     Finished(Outcome),

@@ -5,10 +5,12 @@
 mod diagnosis;
 mod event;
 mod fit;
+mod fragment;
 mod gpu;
 mod inspection;
 mod query;
 mod settings;
+mod shortening;
 mod size;
 mod step;
 mod toggle;
@@ -16,6 +18,7 @@ mod toggle;
 pub use diagnosis::{Change, Diagnosis, DiffLine, Figures, Finding, FindingKind, Fix, Remedy};
 pub use event::{Backend, Event, Failure, OutOfMemory, Outcome, StandIn, Stream};
 pub use fit::{BatchLimit, BatchSize, Fit};
+pub use fragment::{Fragment, Mention};
 pub use gpu::{GpuModel, GpuProfile};
 pub use inspection::{
     BlockView, Cost, Graph, GraphNode, Holder, HolderKind, Hop, Inspection, LineCost, ModuleCost, Moment, Name, Path,
@@ -23,6 +26,7 @@ pub use inspection::{
 };
 pub use query::{Answer, Query};
 pub use settings::{Compute, Settings};
+pub use shortening::Shortening;
 pub use size::format_size;
 pub use step::{Band, Bands, DeviceMemory, Snapshot, Step, StepKind};
 pub use toggle::{Keep, Toggle};

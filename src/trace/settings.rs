@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::GpuModel;
@@ -14,6 +16,42 @@ pub struct Settings {
     pub args: Vec<String>,
     /// The MiB that other processes hold on each GPU. Its length is the number of GPUs; empty means one idle GPU.
     pub busy_mib: Vec<u32>,
+    /// Run every iteration, however long that takes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub full_run: bool,
+    /// The text of the Python files that the script may import, by paths such as `models/net.py`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, String>,
+}
+
+impl Settings {
+    pub const MAX_FILES: usize = 200;
+    pub const MAX_FILE_BYTES: usize = 1 << 20;
+
+    /// Adds or replaces a file, unless its path is no module's or it would pass a limit.
+    pub fn add_file(&mut self, path: &str, text: String) -> Result<(), String> {
+        let is_name = |part: &str| !part.is_empty() && part.chars().all(|it| it.is_alphanumeric() || it == '_');
+        if !path.strip_suffix(".py").is_some_and(|stem| stem.split('/').all(is_name)) {
+            return Err(format!("{path} can't be imported: a path is like utils.py or models/net.py"));
+        }
+        let others = self.files.iter().filter(|(other, _)| *other != path).map(|(_, text)| text.len());
+        Self::check_sizes(others.chain([text.len()]).collect())?;
+        self.files.insert(path.to_owned(), text);
+        Ok(())
+    }
+
+    /// A link may hold files that [`Self::add_file`] would have refused.
+    pub fn check_files(&self) -> Result<(), String> {
+        Self::check_sizes(self.files.values().map(String::len).collect())
+    }
+
+    fn check_sizes(sizes: Vec<usize>) -> Result<(), String> {
+        if sizes.len() > Self::MAX_FILES || sizes.iter().sum::<usize>() > Self::MAX_FILE_BYTES {
+            let (count, mib) = (Self::MAX_FILES, Self::MAX_FILE_BYTES >> 20);
+            return Err(format!("a script may import at most {count} files of its own, with {mib} MiB in all"));
+        }
+        Ok(())
+    }
 }
 
 /// Where values are computed. Memory figures do not depend on it.

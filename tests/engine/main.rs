@@ -8,6 +8,7 @@ mod diagnosis;
 mod holders;
 mod lessons;
 mod oracle;
+mod pasted;
 mod played;
 mod properties;
 mod sandbox;

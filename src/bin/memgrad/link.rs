@@ -7,7 +7,7 @@ use memgrad::lesson::Lesson;
 use memgrad::link::{self, Document, SAFE_LENGTH, Selection, Versions};
 use memgrad::trace::{Moment, Settings, Stream};
 
-use super::{RunOptions, read_script, write};
+use super::{RunOptions, input, write};
 
 #[derive(Args)]
 pub struct LinkOptions {
@@ -34,17 +34,19 @@ pub struct LinkOptions {
 }
 
 impl LinkOptions {
-    fn document(&self, source: String, settings: Settings) -> Result<Document, String> {
+    fn document(&self, source: String, mut settings: Settings) -> Result<Document, String> {
         if self.lesson {
             return Lesson::document(&source);
         }
-        let after = self.after.as_deref().map(read_script).transpose()?;
+        let after = self.after.as_deref().map(|path| input::script(path, &mut settings)).transpose()?;
         let versions = after.map(|(_, after)| Versions { before: source.clone(), after });
         Ok(Document { source, settings, versions, exercise: self.exercise, ..Document::default() })
     }
 
     pub fn print(&self) -> Result<u8, String> {
-        let mut document = self.document(read_script(&self.options.script)?.1, self.options.settings()?)?;
+        let mut settings = self.options.settings()?;
+        let source = input::script(&self.options.script, &mut settings)?.1;
+        let mut document = self.document(source, settings)?;
         document.selection =
             Selection { moment: self.step.map(Moment::Step), holder: self.holder.clone(), ..Selection::default() };
         let url = format!("{}#{}", self.site, link::encode(&document).map_err(|error| error.to_string())?);

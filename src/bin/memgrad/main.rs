@@ -1,6 +1,8 @@
 //! The `memgrad` command.
 
+mod input;
 mod link;
+mod pasted;
 mod report;
 
 use std::io::Write;
@@ -8,11 +10,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
+use input::Input;
 use memgrad::compute::Gpu;
 use memgrad::explain::{self, Printed};
-use memgrad::python::{MAX_SCRIPT_BYTES, Script};
+use memgrad::python::Script;
 use memgrad::tensor::session::MAX_GPUS;
-use memgrad::trace::{Compute, GpuModel, Settings, Stream};
+use memgrad::trace::{Compute, Diagnosis, GpuModel, Settings, Stream};
 
 /// The status when memgrad, and not the script, could not finish. Bad arguments give the same.
 const TROUBLE: u8 = 2;
@@ -38,6 +41,9 @@ enum Command {
         /// Print only the findings, as JSON
         #[arg(long)]
         json: bool,
+        /// Run a fragment with the stand-ins that memgrad guesses for what it lacks
+        #[arg(long)]
+        preamble: bool,
     },
     /// Say what a script's peak is made of, and the largest batch size that fits; exit with 1 if the script does not
     Fit(RunOptions),
@@ -47,7 +53,7 @@ enum Command {
 
 #[derive(Args)]
 struct RunOptions {
-    /// The Python file to run
+    /// The Python file or Jupyter notebook to run
     script: PathBuf,
     /// The GPU whose memory is modelled
     #[arg(long, value_enum, default_value_t)]
@@ -61,6 +67,9 @@ struct RunOptions {
     /// The memory that other processes hold on each GPU
     #[arg(long, value_name = "MIB,...", value_delimiter = ',')]
     busy: Vec<u32>,
+    /// Never shorten a long script (`run` never does)
+    #[arg(long)]
+    full: bool,
     /// Arguments for the script
     #[arg(last = true)]
     args: Vec<String>,
@@ -78,22 +87,15 @@ impl RunOptions {
             return Err(format!("--busy {mib} is more than the {capacity} MiB that this GPU has"));
         }
         busy_mib.resize(self.gpus.map_or(busy_mib.len(), usize::from), 0);
-        Ok(Settings { gpu: self.gpu, compute: self.compute, args: self.args.clone(), busy_mib })
+        Ok(Settings {
+            gpu: self.gpu,
+            compute: self.compute,
+            args: self.args.clone(),
+            busy_mib,
+            full_run: self.full,
+            ..Settings::default()
+        })
     }
-}
-
-/// A script's name and text.
-fn read_script(path: &Path) -> Result<(String, String), String> {
-    let unreadable = |error| format!("cannot read {}: {error}", path.display());
-    if std::fs::metadata(path).map_err(unreadable)?.len() > MAX_SCRIPT_BYTES as u64 {
-        return Err(format!(
-            "{} is larger than {} MiB, the most that memgrad runs",
-            path.display(),
-            MAX_SCRIPT_BYTES >> 20
-        ));
-    }
-    let text = std::fs::read_to_string(path).map_err(unreadable)?;
-    Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), text))
 }
 
 fn adapter(compute: Compute) -> Result<Option<Gpu>, String> {
@@ -117,7 +119,8 @@ fn write(stream: Stream, text: &str) {
 }
 
 fn run(options: &RunOptions, snapshot: Option<&Path>) -> Result<u8, String> {
-    let (settings, (name, text)) = (options.settings()?, read_script(&options.script)?);
+    let mut settings = options.settings()?;
+    let (name, text) = input::script(&options.script, &mut settings)?;
     let gpu = adapter(settings.compute)?;
     match explain::print(Script::new(&name, &text), &settings, gpu, explain::VALUE_BUDGET, Box::new(write)) {
         Printed::Finished(outcome) => {
@@ -132,9 +135,27 @@ fn run(options: &RunOptions, snapshot: Option<&Path>) -> Result<u8, String> {
     }
 }
 
-fn explain(options: &RunOptions, json: bool) -> Result<u8, String> {
-    let (settings, (name, text)) = (options.settings()?, read_script(&options.script)?);
-    let diagnosis = explain::diagnose(&name, &text, &settings, adapter(settings.compute)?, None);
+fn explain(options: &RunOptions, json: bool, preamble: bool) -> Result<u8, String> {
+    let mut settings = options.settings()?;
+    // Whatever is no finding stays out of the JSON.
+    let aside = if json { Stream::Stderr } else { Stream::Stdout };
+    let (name, text) = match input::read(&options.script, &mut settings)? {
+        Input::Script { name, text } => (name, text),
+        Input::Message(message) => {
+            write(aside, &pasted::message(&message));
+            json.then(|| write(Stream::Stdout, &report::json(&Diagnosis::default())));
+            return Ok(1);
+        }
+    };
+    let gpu = adapter(settings.compute)?;
+    let mut diagnosis = explain::diagnose(&name, &text, &settings, gpu.clone(), None);
+    if let Some(fragment) = diagnosis.fragment.take() {
+        write(aside, &pasted::fragment(&fragment, preamble));
+        if preamble {
+            diagnosis = explain::diagnose(&name, &fragment.source, &settings, gpu, None);
+            pasted::renumber(&mut diagnosis, &fragment);
+        }
+    }
     if json {
         write(Stream::Stdout, &report::json(&diagnosis));
         write(Stream::Stderr, &report::notes(&diagnosis.notes));
@@ -149,7 +170,8 @@ fn explain(options: &RunOptions, json: bool) -> Result<u8, String> {
 }
 
 fn fit(options: &RunOptions) -> Result<u8, String> {
-    let (settings, (name, text)) = (options.settings()?, read_script(&options.script)?);
+    let mut settings = options.settings()?;
+    let (name, text) = input::script(&options.script, &mut settings)?;
     let fit = explain::largest_batch(&name, &text, &settings);
     write(Stream::Stdout, &report::fit(&fit));
     Ok(fit.fits.map_or(TROUBLE, |fits| u8::from(!fits)))
@@ -160,7 +182,7 @@ fn main() -> ExitCode {
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || match command {
         Command::Run { options, snapshot } => run(&options, snapshot.as_deref()),
         Command::Link(options) => options.print(),
-        Command::Explain { options, json } => explain(&options, json),
+        Command::Explain { options, json, preamble } => explain(&options, json, preamble),
         Command::Fit(options) => fit(&options),
     });
     let result = worker.expect("a thread starts").join().unwrap_or(Ok(TROUBLE));

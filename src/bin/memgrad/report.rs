@@ -31,7 +31,7 @@ pub fn json(diagnosis: &Diagnosis) -> String {
 }
 
 /// Wraps text, with a label before its first line and as much space before the others.
-fn paragraph(label: &str, text: &str) -> String {
+pub fn paragraph(label: &str, text: &str) -> String {
     let mut lines = vec![label.to_owned()];
     for word in text.split(' ') {
         let line = lines.last_mut().expect("there is a first line");

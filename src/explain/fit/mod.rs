@@ -7,6 +7,7 @@ use super::VALUE_BUDGET;
 use super::diagnose::styled_like;
 use super::fix::{Proposal, step_limit};
 use super::outline::{self, Outline};
+use super::pace::Pace;
 use super::pass::{Arithmetic, Run};
 use super::record::{Record, allocated};
 use super::verdict::{self, count, size};
@@ -53,8 +54,10 @@ impl Tuner<'_> {
         let script =
             self.source(batch).map_or_else(|| self.script.clone(), |text| Script::new(self.script.name(), &text));
         let settings = Settings { args: self.knob.arguments(&self.settings.args, batch), ..self.settings.clone() };
+        let mut run = Run::new(script, &settings, VALUE_BUDGET, false);
+        run.pace = Pace::following(self.original);
         Record::of(
-            &mut Run::new(script, &settings, VALUE_BUDGET, false),
+            &mut run,
             &Arithmetic::None,
             step_limit(self.original),
             None,

@@ -11,6 +11,7 @@ pub use edit::{Proposal, replace};
 
 use super::VALUE_BUDGET;
 use super::outline::{self, Outline};
+use super::pace::Pace;
 use super::pass::{Arithmetic, Run};
 use super::record::Record;
 use super::verdict::{self, Case, Cause};
@@ -115,6 +116,7 @@ impl<'a> Search<'a> {
 
     fn run(&self, script: Script, actions: Vec<(String, u32)>, stacked: u32) -> Option<Trial> {
         let mut run = Run::new(script.clone(), self.settings, VALUE_BUDGET, true);
+        run.pace = Pace::following(self.record);
         let record = Record::of(&mut run, &self.arithmetic, step_limit(self.record), None).ok()?;
         if !record.started() || !compare::does_the_work(self.record, &record) {
             return None;
@@ -284,6 +286,7 @@ impl<'a> Search<'a> {
 
     fn changes(&self, trial: &Trial, arithmetic: &Arithmetic, baseline: &Record) -> Result<[Change; 2], ()> {
         let mut run = Run::new(trial.script.clone(), self.settings, VALUE_BUDGET, false);
+        run.pace = Pace::following(self.record);
         let readings = match &baseline.facts.ledger.readings {
             Readings::Recorded(figures) if !baseline.went_wrong() => Readings::Replayed(figures.clone()),
             _ => Readings::Live,

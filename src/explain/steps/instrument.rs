@@ -20,15 +20,16 @@ use crate::explain::syntax;
 /// Python allows 20 nested blocks, and markers add one to each loop.
 const MAX_DEPTH: u32 = 6;
 
-/// Gives the sites that are comprehensions.
-pub fn instrument(module: &mut ast::ModModule) -> HashSet<u32> {
-    let marking = Marking::default();
+/// Gives the sites that are comprehensions. `base` is added to every site.
+pub fn instrument(module: &mut ast::ModModule, base: u32) -> HashSet<u32> {
+    let marking = Marking { base, ..Marking::default() };
     marking.visit_body(&mut module.body);
     marking.comprehensions.into_inner()
 }
 
 #[derive(Default)]
 struct Marking {
+    base: u32,
     depth: Cell<u32>,
     /// How many yields and awaits have been seen in the current function.
     suspensions: Cell<u32>,
@@ -44,7 +45,7 @@ impl Marking {
     }
 
     fn mark_loop(&self, stmt: &mut Stmt) {
-        let (site, header) = (stmt.start().to_u32(), TextRange::empty(stmt.start()));
+        let (site, header) = (self.base + stmt.start().to_u32(), TextRange::empty(stmt.start()));
         let marker = |marker| syntax::call(marker, site, [], header);
         let bracket = |body: &mut ast::Suite| {
             let guarded = syntax::try_finally(std::mem::take(body), syntax::statement(marker(Marker::End)));
@@ -67,7 +68,7 @@ impl Marking {
         if clauses.iter().any(|clause| clause.is_async) {
             return;
         }
-        let site = range.start().to_u32();
+        let site = self.base + range.start().to_u32();
         self.comprehensions.borrow_mut().insert(site);
         syntax::wrap(&mut clauses[0].iter, Marker::Enter, site, None);
         clauses[clauses.len() - 1].ifs.push(syntax::call(Marker::Begin, site, [], element.range()));

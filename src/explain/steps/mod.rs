@@ -13,4 +13,4 @@ mod work;
 
 pub use instrument::instrument;
 pub use knowledge::Knowledge;
-pub use tracker::{Moment, Span, Tracker};
+pub use tracker::{Moment, Span, Tracker, is_hidden};

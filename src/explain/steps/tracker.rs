@@ -91,12 +91,17 @@ pub struct Tracker {
 /// Whether loops that run under this code are a part of a model, a data set or an optimizer.
 fn hides_loops(code: &PyCode) -> bool {
     let name = code.obj_name.as_str();
-    if frames::is_script(code) {
+    if frames::is_users(code) {
         name == "forward"
     } else {
         // Decorators such as `@torch.no_grad()` only pass the call on.
         !(matches!(name, "wrapper" | "inner") || name.starts_with("decorate_"))
     }
+}
+
+/// Whether a loop that starts now has no steps.
+pub fn is_hidden() -> bool {
+    frames::any(hides_loops)
 }
 
 impl Tracker {
@@ -119,12 +124,17 @@ impl Tracker {
         self.moment
     }
 
+    /// The loops that are in an iteration, from the outside in.
+    pub fn open_sites(&self) -> Vec<u32> {
+        (1..self.open.len()).filter_map(|level| Some(self.loop_at(level)?.site)).collect()
+    }
+
     pub fn backward_passes(&self) -> u64 {
         self.backward_passes + u64::from(self.session.activity.borrow().backward_passes)
     }
 
     pub fn enter(&mut self, site: u32) {
-        let inert = frames::any(hides_loops);
+        let inert = is_hidden();
         if !inert {
             self.collect_work();
         }
@@ -278,7 +288,7 @@ impl Tracker {
         let loss = std::mem::take(&mut iteration.work).loss();
         Some(Step {
             index: self.session.steps(),
-            loop_line: self.script.line_at(site as usize),
+            loop_line: self.script.line_of_site(site).unwrap_or_else(|| self.session.line()),
             iteration: iterations,
             epoch: self.loop_at(level - 1).map(|outer| outer.iterations),
             kind,

@@ -2,11 +2,11 @@
 
 use super::words::{count, list, size};
 use crate::explain::record::{Record, allocated};
-use crate::trace::{Band, Failure};
+use crate::trace::{Band, Failure, Shortening};
 
 /// Whether the script stopped at something that memgrad lacks, and so may be fine under PyTorch.
 pub fn is_beyond_us(failure: &Failure) -> bool {
-    failure.message.contains("memgrad") || failure.kind == "ModuleNotFoundError"
+    failure.message.contains("memgrad") || ["ModuleNotFoundError", "FileNotFoundError"].contains(&failure.kind.as_str())
 }
 
 pub fn notes(record: &Record) -> Vec<String> {
@@ -18,6 +18,20 @@ pub fn notes(record: &Record) -> Vec<String> {
     if let Some(failure) = record.failure().filter(|failure| is_beyond_us(failure)) {
         let place = failure.line.map_or(String::new(), |line| format!(" on line {line}"));
         notes.push(format!("The run stopped{place}, so the rest was not judged: {}", failure.message));
+    }
+    if record.failure().is_some_and(|failure| failure.kind == "FileNotFoundError") {
+        notes.push(
+            "A script reads no real file here: put random tensors of the same shapes in place of its data.".to_owned(),
+        );
+    }
+    if !record.shortenings.is_empty() {
+        let mut shortenings = record.shortenings.clone();
+        shortenings.sort_by_key(Shortening::line);
+        notes.push(format!(
+            "This long script was shortened: {}. Counts of steps and figures for an epoch are those of the shortened run, and \
+             what lies beyond it is projected.",
+            list(&shortenings.iter().map(ToString::to_string).collect::<Vec<_>>())
+        ));
     }
     if !facts.estimated.is_empty() {
         notes
@@ -38,6 +52,12 @@ pub fn all_clear(record: &Record, harmless: &[String]) -> String {
     let opening = match steps {
         _ if !facts.stand_ins.is_empty() => {
             "A leak was not reproduced with stand-ins, though the real code may have one".to_owned()
+        }
+        _ if !record.shortenings.is_empty() => {
+            format!(
+                "A leak was not reproduced in a shortened run of {} steps, though the full run may have one",
+                count(steps)
+            )
         }
         0 => "Nothing was found, though no training or validation loop ran to show growth".to_owned(),
         1 | 2 => "Nothing was found, though it takes three steps to show growth".to_owned(),

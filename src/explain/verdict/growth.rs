@@ -4,7 +4,7 @@ use super::blame::{self, Blame};
 use super::series::Series;
 use super::{Case, Cause, Evidence, Pile, Piled, Verdict, words};
 use crate::explain::outline::Store;
-use crate::trace::{Cost, Finding, FindingKind, Holder, HolderKind, Inspection, Moment, Path, Remedy};
+use crate::trace::{Cost, Finding, FindingKind, Holder, HolderKind, Inspection, Moment, Path, Remedy, Shortening};
 
 /// A node's share of host memory in PyTorch, roughly: a graph of 7 was measured at 5.8 KB.
 pub const NODE_BYTES: u64 = 800;
@@ -21,6 +21,8 @@ pub struct Leak<'a> {
     /// What it has at the last.
     pub size: Cost,
     pub path: &'a Path,
+    /// It gains in a branch that shortening took more often, and `gain` has been scaled back.
+    pub is_hastened: bool,
     holder: &'a Holder,
     shared_with: Vec<String>,
     partners: Vec<usize>,
@@ -38,6 +40,19 @@ impl<'a> Leak<'a> {
     /// Whether graph nodes pile up too, whatever else does.
     pub fn has_nodes(&self) -> bool {
         self.gain.nodes >= self.series.members
+    }
+
+    fn slow_down(&mut self, shortenings: &[Shortening]) {
+        for shortening in shortenings {
+            if let &Shortening::Branch { line, last_line, period, every } = shortening
+                && (line..=last_line).contains(&self.blame.line)
+                && self.series.loop_line < line
+                && !self.series.across_epochs
+            {
+                self.gain = each(self.gain, self.gain, |gain, _| (gain * u64::from(every)).div_ceil(period));
+                self.is_hastened = true;
+            }
+        }
     }
 
     fn absorb(&mut self, other: &Leak<'a>) {
@@ -135,7 +150,18 @@ impl Evidence<'_> {
             let gain = each(gain, share, |gain, share| (gain * share) >> 16);
             let what = blame::piled(holder, &paths);
             let (size, path) = (total(&paths), paths[0]);
-            Leak { blame, what, series, gain, size, path, holder, shared_with: Vec::new(), partners: Vec::new() }
+            Leak {
+                blame,
+                what,
+                series,
+                gain,
+                size,
+                path,
+                holder,
+                is_hastened: false,
+                shared_with: Vec::new(),
+                partners: Vec::new(),
+            }
         });
         leaks.collect()
     }
@@ -271,8 +297,14 @@ pub fn find(evidence: &Evidence, series: &[Series]) -> Verdict {
     let mut leaks: Vec<Leak> = series.iter().flat_map(|series| evidence.leaks_in(series)).collect();
     // One leak shows in every loop that runs beside it. The closest view is the one to report.
     leaks.sort_by_key(|leak| (!leak.on_device(), leak.series.across_epochs, std::cmp::Reverse(leak.series.steps)));
+    if !evidence.record.shortenings.is_empty() {
+        // Seen from an outer loop, its rate would depend on how far the inner one was cut.
+        let rate = |leak: &Leak| leak.per_step(leak.gain.device_bytes + leak.gain.nodes);
+        leaks.sort_by_key(|leak| (!leak.on_device(), leak.series.across_epochs, std::cmp::Reverse(rate(leak))));
+    }
     let mut seen = std::collections::HashSet::new();
     leaks.retain(|leak| seen.insert(leak.blame.identity.clone()));
+    leaks.iter_mut().for_each(|leak| leak.slow_down(&evidence.record.shortenings));
     let mut verdict = Verdict::default();
     leaks.retain_mut(|leak| match evidence.excuse(leak) {
         // The tensors may be wanted, but not the graphs that they came with.

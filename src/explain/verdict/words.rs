@@ -135,10 +135,15 @@ impl Evidence<'_> {
         let gains = last.memory.devices.iter().zip(&first.memory.devices);
         let gains = gains.map(|(now, then)| (now.bands.total().saturating_sub(then.bands.total()), now));
         let Some((gain, device)) = gains.max_by_key(|(gain, _)| *gain) else { return String::new() };
+        let gain = if leak.is_hastened { 0 } else { gain };
         let left = device.limit.saturating_sub(device.peak.total()) / rate.max(gain / period).max(1);
         let done = if leak.series.across_epochs { period + 1 } else { last.iteration.into() };
         let others = if gain / period > rate + rate / 10 { "with the other growth, " } else { "" };
-        let estimate = if self.record.facts.estimated.is_empty() { "" } else { " (an estimate)" };
+        let estimate = match (self.record.shortenings.is_empty(), self.record.facts.estimated.is_empty()) {
+            (true, true) => "",
+            (true, false) => " (an estimate)",
+            (false, _) => " (projected from a shortened run)",
+        };
         format!(": {others}this {label} GPU would be full at about {unit} {}{estimate}", roughly(done + 1 + left))
     }
 

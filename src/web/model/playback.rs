@@ -150,6 +150,7 @@ impl Playback {
                 run.diagnosis = Some(diagnosis.into());
                 self.leaked |= leaks;
             }
+            Event::Shortened(_) => {}
             Event::Done => self.interrupt(Phase::Done),
         }
         None

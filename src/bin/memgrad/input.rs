@@ -1,0 +1,42 @@
+//! Reads a script, and the files beside it that it imports.
+
+use std::path::Path;
+
+use memgrad::explain::local_files;
+use memgrad::paste::{self, Message, Pasted};
+use memgrad::trace::{Settings, Stream};
+
+pub enum Input {
+    Script { name: String, text: String },
+    Message(Message),
+}
+
+fn text(path: &Path) -> Result<String, String> {
+    let unreadable = |error| format!("cannot read {}: {error}", path.display());
+    paste::check_size(&path.display().to_string(), std::fs::metadata(path).map_err(unreadable)?.len())?;
+    std::fs::read_to_string(path).map_err(unreadable)
+}
+
+/// Adds the script's files to `settings`, and says on standard error what had to be tidied.
+pub fn read(path: &Path, settings: &mut Settings) -> Result<Input, String> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let tidied =
+        match paste::read(&name, &text(path)?).map_err(|error| format!("cannot read {}: {error}", path.display()))? {
+            Pasted::Message(message) => return Ok(Input::Message(message)),
+            Pasted::Script(tidied) => tidied,
+        };
+    tidied.summary().inspect(|summary| super::write(Stream::Stderr, &format!("memgrad: {summary}\n")));
+    let beside = |relative: &str| Some(path.with_file_name(relative)).filter(|file| file.is_file());
+    local_files(&tidied.text, settings, |relative| beside(relative).map(|file| text(&file)).transpose())?;
+    Ok(Input::Script { name, text: tidied.text })
+}
+
+/// The name and text of a script, for the commands that have no use for an error message.
+pub fn script(path: &Path, settings: &mut Settings) -> Result<(String, String), String> {
+    match read(path, settings)? {
+        Input::Script { name, text } => Ok((name, text)),
+        Input::Message(_) => {
+            Err(format!("{} is an error message, and no script: `memgrad explain` reads those", path.display()))
+        }
+    }
+}

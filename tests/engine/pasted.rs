@@ -1,0 +1,236 @@
+//! Scripts as people have them: long, in pieces, or wrapped in a post. The ten in `tests/scripts/pasted` go through the command.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use memgrad::explain::diagnose;
+use memgrad::trace::{
+    Compute, Diagnosis, Event, FindingKind, Fragment, Remedy, Settings, Shortening, StepKind, Stream,
+};
+
+use crate::played::{self, Pass};
+
+fn memgrad(command: &str, path: &Path, options: &[&str]) -> (i32, String, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_memgrad")).arg(command).arg(path).args(options).output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    (output.status.code().unwrap(), out, err)
+}
+
+fn file(name: &str, text: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pasted").join(name);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, text).unwrap();
+    path
+}
+
+/// The status of `memgrad explain`, and its report on one line.
+fn explain(name: &str) -> (i32, String) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scripts/pasted").join(name);
+    let (status, report, _) = memgrad("explain", &path, &["--preamble"]);
+    (status, report.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+#[test]
+fn five_scripts_leak() {
+    for (name, line, holder) in [
+        ("tutorial_mnist.py", 29, "test_loss"),
+        ("research_steps.py", 34, "report.scores"),
+        ("notebook_autoencoder.ipynb", 32, "pictures"),
+        ("forum_validation.md", 9, "outputs"),
+        ("forum_running_loss.txt", 8, "spread"),
+    ] {
+        let (status, report) = explain(name);
+        assert!(report.contains(&format!("{name}:{line}: device-growth `{holder}`")), "{report}");
+        assert!(status == 1 && report.contains("Fix:"), "{report}");
+    }
+}
+
+#[test]
+fn five_scripts_do_not_and_none_is_called_free_of_leaks() {
+    for name in [
+        "tutorial_cifar.py",
+        "research_repository.py",
+        "notebook_regression.ipynb",
+        "forum_own_model.txt",
+        "forum_console.txt",
+    ] {
+        let (status, report) = explain(name);
+        assert!(status == 0 && report.contains("not reproduced") && !report.contains("No leak"), "{name}: {report}");
+        assert_eq!(report.contains("never uses CUDA"), name == "notebook_regression.ipynb", "{report}");
+    }
+}
+
+const SETUP: &str = "import torch; from torch.utils.data import DataLoader; model = torch.nn.Linear(8, 8).cuda()
+def forward(rows=4): return model(torch.ones(rows, 8, device='cuda')).exp().sum()
+";
+
+fn pass(body: &str) -> Pass {
+    played::shapes(&format!("{SETUP}{body}"))
+}
+
+fn diagnosis(source: &str) -> Diagnosis {
+    diagnose("script.py", source, &Settings { compute: Compute::Shapes, ..Settings::default() }, None, None)
+}
+
+fn shortenings(pass: &Pass) -> Vec<&Shortening> {
+    pass.0.iter().filter_map(|event| if let Event::Shortened(it) = event { Some(it) } else { None }).collect()
+}
+
+#[test]
+fn epochs_and_their_validation_run_with_true_lengths() {
+    let pass = pass(
+        "loader = DataLoader(range(6000))
+for epoch in range(100):
+    for i, x in enumerate(loader): forward().backward()
+    else: print(len(loader), i + 1)
+    losses = [forward().item() for x in loader]",
+    );
+    let [
+        &Shortening::Loop { line: 5, ran, of: Some(6000) },
+        Shortening::Loop { line: 7, .. },
+        &Shortening::Loop { line: 4, ran: epochs @ 4.., of: Some(100) },
+    ] = shortenings(&pass)[..]
+    else {
+        panic!("{:?}", shortenings(&pass));
+    };
+    assert_eq!(pass.output(Stream::Stdout), format!("6000 {ran}\n").repeat(epochs as usize));
+    assert!(pass.steps().iter().any(|step| step.kind == StepKind::Forward && step.epoch == Some(3)));
+}
+
+#[test]
+fn periodic_branches_come_round_and_other_remainders_stay_true() {
+    let pass = pass(
+        "for step in range(600_000):
+    forward().backward()
+    assert [n for n in range(300) if n % 200 == 0] == [0, 200] and 7 % 500 != 0
+    if (step + 1) % 5000 == 0: print('validate')
+    if step % 700_000 == 699_999: print('never')",
+    );
+    let printed = pass.output(Stream::Stdout);
+    assert!(pass.outcome().failure.is_none() && printed.matches("validate").count() >= 4 && !printed.contains("never"));
+    assert!(matches!(shortenings(&pass)[0], Shortening::Branch { line: 6, period: 5000, .. }));
+}
+
+#[test]
+fn growth_in_a_periodic_branch_is_given_at_its_true_rate() {
+    let body = "kept = []\nfor step in range(600_000):\n    forward().backward()\n    if step % 1024 == 0:\n        kept.append(torch.ones(1 << 24, device='cuda'))";
+    let found = diagnosis(&format!("{SETUP}{body}"));
+    // 64 MiB in 1,024 steps. The samples need not span whole periods.
+    assert!((48 << 10..=80 << 10).contains(&found.findings[0].bytes), "{found:?}");
+}
+
+#[test]
+fn short_scripts_and_parts_of_a_step_are_whole() {
+    assert_eq!(
+        pass("for step in range(10**9):\n    forward().backward()\n    if step == 599: break").steps().len(),
+        600
+    );
+    let unrolled =
+        pass("for step in range(10**6):\n    torch.stack([forward() for t in range(90)]).view(90).sum().backward()");
+    assert!(unrolled.outcome().failure.is_none() && shortenings(&unrolled).len() == 1);
+}
+
+#[test]
+fn a_loop_that_would_soon_run_out_of_memory_does_and_its_fix_goes_as_far() {
+    let body = "for epoch in range(100):
+    for step in range(5000): forward().backward()
+    total = 0
+    for step in range(200):
+        total += forward(1 << 21)";
+    assert!((100..200).contains(&pass(body).steps().iter().filter(|step| step.kind == StepKind::Forward).count()));
+    let found = diagnosis(&format!("{SETUP}{body}"));
+    assert_eq!((found.findings[0].kind, found.findings[0].line), (FindingKind::DeviceGrowth, 7));
+    assert!(
+        found.findings[0].message.contains("ran out") && matches!(found.findings[0].remedy, Remedy::Proven(_)),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn an_error_that_shortening_causes_is_avoided_or_owned_up_to() {
+    let script = |count| {
+        format!(
+            "for step in range(10**6): forward().backward()\nscores = [forward().item() for i in range({count})]\nscores[{count} - 1]"
+        )
+    };
+    assert_eq!(pass(&script(400)).outcome().failure, None);
+    let found = diagnosis(&format!("{SETUP}{}", script(400_000)));
+    assert!(found.inconclusive && found.findings.is_empty() && found.all_clear.is_none(), "{found:?}");
+}
+
+#[test]
+fn run_and_full_never_shorten() {
+    let path = file("long.py", &format!("{SETUP}for step in range(7000): forward().backward()\nprint(step)"));
+    assert_eq!(memgrad("run", &path, &["--compute", "shapes"]).1, "6999\n");
+    assert!(memgrad("explain", &path, &["--compute", "shapes"]).1.contains("shortened"));
+    assert!(memgrad("explain", &path, &["--compute", "shapes", "--full"]).1.contains("No leak in 7,000 steps"));
+}
+
+fn fragment(source: &str) -> Fragment {
+    let found = diagnosis(source);
+    assert!(found.inconclusive && found.findings.is_empty() && found.all_clear.is_none(), "{found:?}");
+    found.fragment.unwrap()
+}
+
+#[test]
+fn all_that_is_missing_is_listed_at_once() {
+    let found = fragment(
+        "import os, absent
+from lost.deep import helper
+try: import optional
+except ImportError: pass
+class A:
+    size = 1
+    def f(self, n): return [size + n + k for k in later]
+total += helper(lambda x: x + y)
+net = net.cuda()
+later = [y]",
+    );
+    let listed = |list: &[memgrad::trace::Mention]| {
+        list.iter().map(|it| format!("{} {}", it.name, it.place())).collect::<Vec<_>>()
+    };
+    assert_eq!(listed(&found.undefined), ["size line 7", "total line 8", "y lines 8, 10", "net line 9"]);
+    assert_eq!(listed(&found.modules), ["absent line 1", "lost.deep line 2"]);
+}
+
+#[test]
+fn preambles_make_fragments_run() {
+    for source in [
+        "hidden = model.init_hidden(batch_size)\nfor x, y in loader:\n    out, hidden = model(x, hidden)\n    hidden = hidden.detach()\n    criterion(out, y).backward()",
+        "for batch in tqdm(dl):\n    batch = {k: v.to(device) for k, v in batch.items()}\n    out = model(**batch)\n    out.loss.backward()\n    opt.step()",
+        "def train(self):\n    for x, y in self.loader:\n        self.criterion(self.net(x), y).backward()\n        self.optimizer.step()",
+        "for x, _ in data_loader:\n    F.mse_loss(decoder(encoder(x)), x).backward()\n    optimizer.step()",
+        "for phase in ['train', 'val']:\n    for x, y in dataloaders[phase]:\n        F.binary_cross_entropy(net(x), y).backward()",
+        "net = nn.Linear(cfg['input_dim'], 3)\nfor i in range(n):\n    x, y = get_batch()\n    loss = F.cross_entropy(net(x), y)\n    meter.update(loss.item())\n    optimizer.zero_grad()",
+        "def train_step(x, y):\n    with autocast():\n        loss = loss_fn(model(x), y)\n    scaler.scale(loss).backward()",
+    ] {
+        let found = fragment(source);
+        let pass = played::shapes(&found.source);
+        assert!(found.trouble.is_none() && pass.steps().len() >= 8, "{}{:?}", found.source, found.trouble);
+        assert!(pass.outcome().stand_ins.iter().any(|stand_in| stand_in.changes_results));
+    }
+}
+
+#[test]
+fn only_imported_files_are_read_and_their_lines_are_not_the_scripts() {
+    file("local/secret.py", "print('not imported')");
+    file("local/tools/__init__.py", "from . import inner");
+    file("local/tools/inner.py", "def fail():\n\n\n\n    raise KeyError(1)");
+    let source = "import tools, os, importlib.util\nprint(os.path.exists('secret.py'), importlib.util.find_spec('secret'))\ntools.inner.fail()";
+    let (status, out, err) = memgrad("run", &file("local/main.py", source), &["--compute", "shapes"]);
+    assert_eq!((status, out.as_str()), (1, "False None\n"));
+    assert!(err.contains("\"main.py\", line 3") && err.contains("\"./tools/inner.py\", line 5"), "{err}");
+}
+
+#[test]
+fn a_message_alone_is_read_and_bad_quotes_and_tabs_are_named() {
+    let text = "RuntimeError: CUDA out of memory. Tried to allocate 20.00 MiB (GPU 0; 8.00 GiB total capacity; 1.00 GiB \
+                already allocated; 0 bytes free; 1.00 GiB reserved in total by PyTorch)";
+    let (status, out, _) = memgrad("explain", &file("error.txt", text), &[]);
+    assert!(status == 1 && out.contains("7.00 GiB  Other processes") && out.contains("another_process"), "{out}");
+    for (source, cause) in
+        [("x = 1\nprint(“a”)", "Line 2 has a curly quote"), ("if 1:\n    x = 1\n\ty = 2", "mixes tabs")]
+    {
+        assert!(played::shapes(source).outcome().failure.as_ref().unwrap().message.contains(cause));
+    }
+}
