@@ -12,6 +12,8 @@ pub struct Fragment {
     pub modules: Vec<Mention>,
     /// Functions that train or evaluate, and that nothing calls.
     pub uncalled: Vec<Mention>,
+    /// The text file that the script stopped at, for want of it.
+    pub data: Vec<Mention>,
     /// The script with the preamble. Imports of missing modules are commented out.
     pub source: String,
     /// The lines of `source`, from 1, that were put in.
@@ -53,6 +55,7 @@ impl Fragment {
         let lists = [
             ("Undefined names", &self.undefined),
             ("Missing modules", &self.modules),
+            ("Missing data", &self.data),
             ("Never called", &self.uncalled),
         ];
         lists.into_iter().filter(|(_, list)| !list.is_empty()).map(|(heading, list)| (heading, &list[..]))
@@ -63,6 +66,7 @@ impl Fragment {
         let counts = [
             (&self.undefined, "undefined name"),
             (&self.modules, "missing module"),
+            (&self.data, "missing text file"),
             (&self.uncalled, "uncalled function"),
         ];
         let counts = counts.iter().filter(|(list, _)| !list.is_empty());

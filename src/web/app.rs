@@ -10,15 +10,17 @@ use yew::prelude::*;
 
 use super::components::{
     Banner, ConsolePanel, ExportDialog, FiguresTable, LessonPanel, LineStrip, MemoryPanel, Notice, NoticeBar,
-    Presenter, Reading, Side, StatusLine, StoryBar, Toolbar, UpdateBar, Verdict, ViewsPanel,
+    Presenter, Reading, ScriptNotes, Side, StatusLine, StoryBar, Toolbar, UpdateBar, Verdict, ViewsPanel,
 };
 use super::drafts;
 use super::exports::{self, File};
 use super::glue::{self, Editor, Engine};
 use super::guide::{Guide, Reply};
 use super::inspector::{Inspector, Look};
+use super::intake::{self, Request};
 use super::model::console::Transcript;
 use super::model::examples::EXAMPLES;
+use super::model::intake::Intake;
 use super::model::playback::{Phase, Playback};
 use super::model::plot::Plot;
 use super::model::story::{Account, History};
@@ -64,6 +66,7 @@ pub enum Action {
     ShowVersion(Side),
     ShowExports(bool),
     Save(File),
+    Intake(Request),
 }
 
 pub struct App {
@@ -85,6 +88,7 @@ pub struct App {
     guide: Guide,
     accounts: History,
     exporting: bool,
+    intake: Intake,
     device: usize,
     // Worked out from `playback` when it changes, and not each time the pointer moves.
     plot: Option<Rc<Plot>>,
@@ -120,6 +124,7 @@ impl Component for App {
             unsaved: false,
             hovered: None,
             inspector: Inspector::new(&context.link().callback(Action::Look)),
+            intake: Intake::default(),
             device: 0,
             plot: None,
             transcript: Rc::default(),
@@ -137,6 +142,7 @@ impl Component for App {
             Closure::<dyn Fn()>::new(move || run.send_message(Action::Run)).into_js_value(),
         );
         editor.load(&self.workspace.document.source);
+        intake::connect(&editor, &context.link().callback(|action| action));
         self.editor = Some(editor);
         self.inspector.update(Look::Restore(self.workspace.selection.clone()));
         context.link().send_message(Action::Run);
@@ -152,6 +158,8 @@ impl Component for App {
             Action::DeleteDraft => self.delete_draft(),
             Action::Edit { source, whole } => {
                 self.workspace.document.source = source;
+                // Its completed script would undo the edit.
+                self.intake.fragment = None;
                 self.save();
                 if whole {
                     self.run();
@@ -209,6 +217,9 @@ impl Component for App {
             }
             Action::GoToLine(line) => self.editor.iter().for_each(|editor| editor.go_to_line(line)),
             Action::Replace(source) => self.editor.iter().for_each(|editor| editor.replace(&source)),
+            Action::Intake(request) => {
+                intake::handle(&mut self.intake, request, &self.workspace, &context.link().callback(|action| action));
+            }
             Action::Look(look) => self.inspector.update(look),
             Action::Answer(reply) => self.answer(reply),
             Action::ShowVersion(side) => self.show_version(side),
@@ -257,6 +268,7 @@ impl Component for App {
                     <section class="panel editor" aria-label="Script" ref={&self.editor_host} />
                     <LineStrip sight={sight.clone()} act={&act} />
                     <div class="results">
+                        <ScriptNotes intake={self.intake.clone()} place={self.workspace.place.clone()} settings={settings.clone()} act={&act} />
                         <Banner {verdict} {diagnosis} mended={self.playback.mended()} finding={self.inspector.finding} {fresh} {running} act={&act} />
                         <MemoryPanel
                             plot={self.plot.clone()}
@@ -293,6 +305,7 @@ impl App {
         self.inspector.clear();
         self.inspector.update(Look::Restore(self.workspace.selection.clone()));
         (self.guide, self.accounts, self.exporting) = (Guide::new(&self.workspace.document), History::default(), false);
+        self.intake.remark = None;
         (self.hovered, self.device, self.unsaved) = (None, 0, false);
         self.run();
     }
@@ -348,6 +361,7 @@ impl App {
         self.rerun = None;
         self.runs += 1;
         self.playback.start();
+        self.intake.start_run();
         let document = &self.workspace.document;
         self.inspector.start(document);
         self.engine.run(&document.source, &serde_json::to_string(&document.settings).expect("settings are plain data"));
@@ -367,6 +381,9 @@ impl App {
         // Offsets and lines count in the text that ran, so they are of no use once it has been edited.
         let editor = self.editor.as_ref().filter(|_| self.rerun.is_none() && !self.guide.conceals());
         for event in events {
+            if self.rerun.is_none() {
+                self.intake.observe(&event);
+            }
             if let (Some(found), Some(editor)) = (self.playback.apply(event), editor) {
                 let json = serde_json::to_string(&found.toggles).expect("toggles are plain data");
                 editor.show_toggles(&json, found.complete);

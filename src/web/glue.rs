@@ -31,6 +31,10 @@ extern "C" {
     #[wasm_bindgen(method, js_name = showMarks)]
     pub fn show_marks(this: &Editor, json: &str, follow: bool);
 
+    /// `filter` takes pasted text and whether it replaces the whole script, and gives what to put in, if anything.
+    #[wasm_bindgen(method, js_name = filterPastes)]
+    pub fn filter_pastes(this: &Editor, filter: JsValue);
+
     pub type Engine;
 
     /// `on_events` takes a JSON array of events, `on_download` the fraction that has arrived, `on_crash` a message.
@@ -70,6 +74,14 @@ extern "C" {
 
     #[wasm_bindgen(js_name = takeUpdate)]
     pub fn take_update();
+
+    /// `on_files` takes a `FileList`.
+    #[wasm_bindgen(js_name = watchDrops)]
+    pub fn watch_drops(on_files: JsValue);
+
+    /// Resolves to a JSON array of names, sizes and texts.
+    #[wasm_bindgen(js_name = readFiles)]
+    pub async fn read_files(files: &JsValue, limit: usize) -> JsValue;
 
     /// Resolves to whether the browser allowed it.
     #[wasm_bindgen(js_name = copyText)]

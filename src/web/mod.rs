@@ -14,6 +14,8 @@ mod glue;
 mod guide;
 #[cfg(feature = "page")]
 mod inspector;
+#[cfg(feature = "page")]
+mod intake;
 pub mod model;
 #[cfg(feature = "page")]
 mod workspace;

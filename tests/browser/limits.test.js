@@ -44,7 +44,7 @@ test("a script that exhausts real memory gets a message, and the next one runs",
 
 test("a chart of 100,000 steps stays small, and still gives each step's exact figure", async (t) => {
   const source = 'import torch\nkept = []\nfor step in range(100_000):\n    kept.append(torch.empty(1, device="cuda"))\n';
-  const playground = await browser.open(t, link(source, { compute: "shapes" }));
+  const playground = await browser.open(t, link(source, { compute: "shapes", full_run: true }));
   assert.ok((await playground.chart.innerHTML()).length < 50_000);
   await playground.chart.press("End");
   await playground.chart.press("ArrowLeft");

@@ -202,6 +202,7 @@ fn preambles_make_fragments_run() {
         "for x, _ in data_loader:\n    F.mse_loss(decoder(encoder(x)), x).backward()\n    optimizer.step()",
         "for phase in ['train', 'val']:\n    for x, y in dataloaders[phase]:\n        F.binary_cross_entropy(net(x), y).backward()",
         "net = nn.Linear(cfg['input_dim'], 3)\nfor i in range(n):\n    x, y = get_batch()\n    loss = F.cross_entropy(net(x), y)\n    meter.update(loss.item())\n    optimizer.zero_grad()",
+        "text = open('data/book.txt').read()\nnet = nn.Embedding(128, 4)\nfor i in range(9):\n    net(torch.tensor([ord(text[i])])).sum().backward()",
         "def train_step(x, y):\n    with autocast():\n        loss = loss_fn(model(x), y)\n    scaler.scale(loss).backward()",
     ] {
         let found = fragment(source);

@@ -2,6 +2,7 @@
 
 export { Editor } from "./editor/editor.ts";
 export { Engine } from "./engine/engine.ts";
+export { readFiles, watchDrops } from "./files.ts";
 export { keepOffline, takeUpdate } from "./offline/register.ts";
 export { saveAsPng, saveFile } from "./save.ts";
 

@@ -21,7 +21,7 @@ use super::VALUE_BUDGET;
 use super::pass::{Arithmetic, Run};
 use super::record::Record;
 use crate::python::Script;
-use crate::trace::{Fragment, Mention, Settings};
+use crate::trace::{Failure, Fragment, Mention, Settings};
 
 /// Enough for an epoch of the stand-in data and its validation.
 const TRIAL_STEPS: u32 = 18;
@@ -33,6 +33,17 @@ struct Survey<'a> {
     uses: Uses<'a>,
     undefined: Vec<(&'a str, Vec<usize>)>,
     uncalled: Vec<&'a ast::StmtFunctionDef>,
+    text_file: Option<Mention>,
+}
+
+/// The plain text that a script failed to open. Unlike a table or a checkpoint, any words can stand in for it.
+fn missing_text(failure: &Failure) -> Option<Mention> {
+    let path = failure
+        .message
+        .split('\'')
+        .nth(1)
+        .filter(|path| failure.kind == "FileNotFoundError" && path.ends_with(".txt"))?;
+    Some(Mention { name: path.to_owned(), lines: failure.line.into_iter().collect() })
 }
 
 /// What a script lacks, if its pass stopped for want of a name or a module, or ran no step of a function that has them.
@@ -41,7 +52,12 @@ pub fn find(script: &Script, settings: &Settings, record: &Record) -> Option<Fra
         Some(failure) => ["NameError", "ModuleNotFoundError", "ImportError"].contains(&failure.kind.as_str()),
         None => record.steps.is_empty(),
     };
-    let body = lacks.then(|| ruff_python_parser::parse_module(script.text()).ok()).flatten()?.into_syntax().body;
+    let text_file = record.failure().and_then(missing_text);
+    let body = (lacks || text_file.is_some())
+        .then(|| ruff_python_parser::parse_module(script.text()).ok())
+        .flatten()?
+        .into_syntax()
+        .body;
     let names = Names::of(&body, &settings.files);
     let functions = body.iter().filter_map(Stmt::as_function_def_stmt);
     let is_idle = |function: &&ast::StmtFunctionDef| !names.is_read(&function.name) && preamble::runs_a_model(function);
@@ -50,8 +66,9 @@ pub fn find(script: &Script, settings: &Settings, record: &Record) -> Option<Fra
         !matches!(stmt, Stmt::FunctionDef(_) | Stmt::ClassDef(_)) && script.text()[stmt.range()].contains(".backward(")
     });
     let uncalled: Vec<_> = functions.filter(|function| !has_loop && is_idle(function)).collect();
-    let survey = Survey { script, body: &body, uses: Uses::of(&body), undefined: names.undefined(), names, uncalled };
-    let is_explained = !survey.undefined.is_empty() || !survey.names.broken.is_empty();
+    let survey =
+        Survey { script, body: &body, uses: Uses::of(&body), undefined: names.undefined(), names, uncalled, text_file };
+    let is_explained = !survey.undefined.is_empty() || !survey.names.broken.is_empty() || survey.text_file.is_some();
     (if record.failure().is_some() { is_explained } else { !survey.uncalled.is_empty() })
         .then(|| survey.fragment(settings))
 }
@@ -78,6 +95,7 @@ impl Survey<'_> {
         Fragment {
             undefined: undefined.map(|(name, offsets)| self.mention(name, offsets)).collect(),
             modules,
+            data: self.text_file.iter().cloned().collect(),
             uncalled: self.uncalled.iter().map(|it| self.mention(&it.name, &[it.name.start().to_usize()])).collect(),
             ..self.best_guess(settings)
         }

@@ -21,6 +21,15 @@ fn identifiers(code: &str) -> impl Iterator<Item = &str> {
     words.filter_map(|word| word.split('.').next())
 }
 
+fn made_up_text(path: &str) -> String {
+    let folder = path.rsplit_once('/').filter(|(folder, _)| !folder.is_empty());
+    let folder =
+        folder.map(|(folder, _)| format!("import os\nos.makedirs({folder:?}, exist_ok=True)\n")).unwrap_or_default();
+    format!(
+        "{folder}with open({path:?}, \"w\") as made_up:\n    made_up.write(\"Quick zebras vex the jumpy wolf, and fog hides them.\\n\" * 400)"
+    )
+}
+
 /// Whether a statement only declares something, so that a definition may wait until after it.
 fn declares(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::FunctionDef(_) | Stmt::ClassDef(_) | Stmt::Import(_) | Stmt::ImportFrom(_))
@@ -103,6 +112,11 @@ impl Survey<'_> {
         let calls = self.calls(&mut guesser);
         guesser.finish();
         let mut definitions = guesser.definitions;
+        definitions.extend(self.text_file.iter().map(|file| Definition {
+            rank: Rank::Class,
+            name: String::new(),
+            code: made_up_text(&file.name),
+        }));
         let is_used = |name: &str| {
             definitions.iter().any(|it| it.rank != Rank::Import && identifiers(&it.code).any(|used| used == name))
         };

@@ -6,6 +6,7 @@ use web_sys::Element;
 use yew::prelude::*;
 
 use super::Act;
+use super::added_files::AddedFiles;
 use super::arguments::Arguments;
 use crate::trace::{Settings, Stream};
 use crate::web::model::console::{Tone, Transcript};
@@ -49,6 +50,7 @@ pub fn ConsolePanel(Props { transcript, traceback, settings, act }: &Props) -> H
             <header>
                 <h2 id="console-title">{ "Console" }</h2>
                 <Arguments settings={settings.clone()} {act} />
+                <AddedFiles settings={settings.clone()} {act} />
             </header>
             <pre ref={output} role="log" aria-label="Output" aria-live="off" tabindex="0" {onscroll}>
                 if transcript.dropped > 0 {

@@ -1,5 +1,6 @@
 //! A file for each component. They take plain data, and report what the user does through one `act` callback.
 
+mod added_files;
 mod arguments;
 mod banner;
 pub mod chart_files;
@@ -7,6 +8,7 @@ mod console_panel;
 mod export_dialog;
 mod figures_table;
 mod fix_proof;
+mod fragment_card;
 mod gpu_setup;
 mod icon;
 mod legend;
@@ -16,10 +18,12 @@ mod markdown;
 mod memory_chart;
 mod memory_panel;
 mod menu;
+mod message_card;
 mod notice_bar;
 mod presenter;
 mod prose;
 mod script_menu;
+mod script_notes;
 mod scrubber;
 mod shapes;
 mod status_line;
@@ -41,6 +45,7 @@ pub use line_strip::LineStrip;
 pub use memory_panel::MemoryPanel;
 pub use notice_bar::{Notice, NoticeBar};
 pub use presenter::Presenter;
+pub use script_notes::ScriptNotes;
 pub use status_line::StatusLine;
 pub use story_bar::{Side, StoryBar};
 pub use summary::Verdict;

@@ -5,6 +5,7 @@ pub mod arrange;
 pub mod console;
 pub mod examples;
 pub mod format;
+pub mod intake;
 pub mod playback;
 pub mod plot;
 pub mod recording;

@@ -24,9 +24,12 @@ function isWhole(transaction: Transaction): boolean {
   return [TOGGLE_EVENT, "undo", "redo", "input.paste"].some((event) => transaction.isUserEvent(event));
 }
 
+type PasteFilter = (text: string, whole: boolean) => string | undefined;
+
 export class Editor {
   readonly #view: EditorView;
   readonly #extensions: Extension;
+  #filterPaste: PasteFilter = (text) => text;
 
   constructor(host: Element, onEdit: (source: string, whole: boolean) => void, onRun: () => void) {
     const run = (): boolean => {
@@ -48,13 +51,20 @@ export class Editor {
       toggleControls,
       errorMark,
       lineMarks,
+      EditorView.clipboardInputFilter.of((text, state) => {
+        const { from, to } = state.selection.main;
+        const whole = (state.sliceDoc(0, from) + state.sliceDoc(to)).trim() === "" && state.doc.lineAt(from).from === from;
+        return this.#filterPaste(text, whole) ?? state.sliceDoc(from, to);
+      }),
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({
         "aria-label": "Python script",
         "aria-description": "Press Escape and then Tab to leave the editor.",
       }),
       EditorView.updateListener.of((update) => {
-        if (update.docChanged) onEdit(update.state.doc.toString(), update.transactions.some(isWhole));
+        // A paste that the filter turned down replaces the selection with itself.
+        if (!update.docChanged || update.state.doc.eq(update.startState.doc)) return;
+        onEdit(update.state.doc.toString(), update.transactions.some(isWhole));
       }),
     ];
     // In a document CodeMirror adds a <style> element, which the Content-Security-Policy blocks.
@@ -66,6 +76,10 @@ export class Editor {
   load(source: string): void {
     this.#view.setState(EditorState.create({ doc: source, extensions: this.#extensions }));
     this.#view.scrollDOM.scrollTo(0, 0);
+  }
+
+  filterPastes(filter: PasteFilter): void {
+    this.#filterPaste = filter;
   }
 
   showToggles(json: string, complete: boolean): void {

@@ -1,0 +1,47 @@
+//! What a fragment lacks, and the preamble that would let it run.
+
+use yew::prelude::*;
+
+use super::Act;
+use super::added_files::DIALOG;
+use crate::trace::{Fragment, Mention};
+use crate::web::app::Action;
+use crate::web::intake::Request;
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub fragment: Fragment,
+    pub act: Act,
+}
+
+#[component]
+pub fn FragmentCard(Props { fragment, act }: &Props) -> Html {
+    let mention = |mention: &Mention| {
+        let line = mention.lines.first().copied().unwrap_or(1);
+        html! {
+            <button onclick={act.reform(move |_| Action::GoToLine(line))}><code>{ &mention.name }</code>{ " " }{ mention.place() }</button>
+        }
+    };
+    html! {
+        <section class="panel intake" aria-label="Fragment">
+            <div class="row">
+                <h2>{ "This is a part of a program" }</h2>
+                <button class="primary" onclick={act.reform(|_| Request::AcceptPreamble.into())}>{ "Add the preamble" }</button>
+            </div>
+            for (heading, list) in fragment.lists() {
+                <p class="mentions"><strong>{ heading }{ ": " }</strong>{ for list.iter().map(mention) }</p>
+            }
+            if !fragment.modules.is_empty() {
+                <div class="row">
+                    <p>{ "If a module is your own, drop its file on the page. Packages can't be installed." }</p>
+                    <button popovertarget={DIALOG}>{ "Add a file" }</button>
+                </div>
+            }
+            <p>{ "These stand-ins are guessed from how the names are used. They go into the editor, where you can change them." }</p>
+            <pre tabindex="0" aria-label="Preamble">{ fragment.preamble() }</pre>
+            if let Some(trouble) = &fragment.trouble {
+                <p><strong>{ "It will need editing. " }</strong>{ format!("A trial ended with {trouble}") }</p>
+            }
+        </section>
+    }
+}
