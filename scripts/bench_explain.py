@@ -29,7 +29,7 @@ def measure(memgrad: str, steps: int, compute: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "leak.py")
         script.write_text(SCRIPT.format(steps=steps))
-        command = [memgrad, "explain", "--json", "--compute", compute, str(script)]
+        command = [memgrad, "explain", "--full", "--json", "--compute", compute, str(script)]
         process = subprocess.Popen(command, stdout=subprocess.PIPE)
         assert process.stdout
         [finding] = json.load(process.stdout)["findings"]
