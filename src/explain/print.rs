@@ -10,6 +10,8 @@ use crate::python::Script;
 use crate::tensor::session::Halt;
 use crate::trace::{Compute, Event, Outcome, Settings, Stream};
 
+type Writer = Box<dyn FnMut(Stream, &str)>;
+
 /// How a printed run ended.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Printed {
@@ -59,7 +61,7 @@ pub fn print(
     settings: &Settings,
     gpu: Option<Gpu>,
     budget: u64,
-    write: Box<dyn FnMut(Stream, &str)>,
+    write: Writer,
 ) -> Printed {
     let write = Rc::new(RefCell::new(write));
     let note = {

@@ -95,6 +95,7 @@ impl Allocator {
         }
     }
 
+    #[expect(clippy::misnamed_getters, reason = "`Stat::allocated` is a running total, not the bytes in use")]
     pub fn allocated(&self) -> u64 {
         self.stats.allocated_bytes.all.current
     }

@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use crate::trace::StepKind;
 
@@ -58,8 +59,8 @@ impl Knowledge {
 
     /// Two forward iterations in a row of a nested loop did, or did not, read a common operand.
     pub(super) fn compared(&mut self, site: u32, shared: bool) {
-        if !self.roles.contains_key(&site) {
-            self.roles.insert(site, if shared { Role::Repeats } else { Role::Inside });
+        if let Entry::Vacant(role) = self.roles.entry(site) {
+            role.insert(if shared { Role::Repeats } else { Role::Inside });
             self.contradicted |= !shared;
         }
     }
