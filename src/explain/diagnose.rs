@@ -14,7 +14,7 @@ use crate::compute::Gpu;
 use crate::python::Script;
 use crate::tensor::ledger::{Ledger, Readings};
 use crate::tensor::session::Halt;
-use crate::trace::{Compute, Diagnosis, Event, Finding, FindingKind, Fix, Remedy, Settings};
+use crate::trace::{Band, Compute, Diagnosis, Event, Finding, FindingKind, Fix, Remedy, Settings};
 
 /// When nobody watches the passes, values serve only to compare a fix. Past this peak that takes too long to be worth it.
 const COMPARED_PEAK: u64 = 1 << 30;
@@ -63,7 +63,19 @@ impl Visit<'_> {
             }
             self.run.pace = shapes.facts.pace.clone();
         }
+        self.skip_values_if_large(&shapes);
         self.judge(&shapes, Arithmetic::None)
+    }
+
+    /// A full-size model would compute for minutes and fill the budget, only to be given up. What earlier steps left
+    /// behind does not count, since values that are never read again are freed.
+    fn skip_values_if_large(&mut self, shapes: &Record) {
+        let peak = shapes.peak();
+        let in_use = shapes.own_peak() - peak[Band::RetainedGraphs] - peak[Band::RetainedTensors];
+        if self.settings.compute == Compute::Auto && in_use > VALUE_BUDGET && self.values.take().is_some() {
+            let reason = format!("Values were not computed: the model is too large, at {}.", verdict::size(in_use));
+            self.tell(|| Event::ValuesSkipped(reason));
+        }
     }
 
     /// The one pass with values, if they are wanted and fit. `audited` notes what a fix is compared by.
