@@ -1,4 +1,4 @@
-// Full-size models, whose modelled memory passes what a 32-bit `usize` can count.
+// Full-size models, which stay on shapes. GPT-2's modelled memory passes what a 32-bit `usize` can count.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
@@ -23,11 +23,11 @@ for (const name of ["big_gpt2", "big_resnet50"]) {
     const playground = await (await browser.open(t, link(readFileSync(script, "utf8"), { gpu: "h100" }))).inspected();
     const printed = await playground.output();
     assert.equal(printed, command("--gpu", "h100", "--compute", "shapes", script));
-    assert.ok(Math.max(...printed.match(/(?<=peak=)\d+/g)) > 2 ** 32);
+    if (name === "big_gpt2") assert.ok(Math.max(...printed.match(/(?<=peak=)\d+/g)) > 2 ** 32);
 
     const chart = await playground.page.getByRole("region", { name: "GPU memory" }).textContent();
     assert.match(chart, /Values were not computed/);
-    if (name === "big_resnet50") assert.match(chart, /The peak is an estimate/);
+    assert.match(chart, /The peak is an estimate/);
 
     const sizes = await realBytes(playground.page);
     t.diagnostic(`real memory: ${sizes.map((bytes) => Math.round(bytes / 1e6)).join(" MB and ")} MB`);
