@@ -1,27 +1,53 @@
-// The main flow, in Firefox.
+// The main flow, in Firefox. Puppeteer drives it, since Playwright needs a Firefox of its own making.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { site } from "./harness.js";
+import { launch } from "puppeteer-core";
 
-const browser = site({ inFirefox: true });
+import { PATIENCE_MS, Site } from "./harness.js";
 
 test("a leak is drawn, toggled away and shared, and a lesson is answered", async (t) => {
-  const playground = await (await browser.tab(await browser.profile(t, { permissions: [] }))).settled();
-  assert.match(await playground.output(), /validation loss: \d\.\d{4}/);
-  const leaking = await playground.series();
-  assert.ok(leaking.at(-1) > 4 * leaking[0]);
-  await playground.click(".item()");
-  const fixed = await playground.series();
-  assert.equal(fixed.at(-1), fixed[1]);
+  const site = new Site();
+  t.after(() => site.stop());
+  await site.listen();
+  const options = { defaultViewport: { width: 1440, height: 900 }, timeout: PATIENCE_MS, protocolTimeout: PATIENCE_MS };
+  site.browser = await launch({ browser: "firefox", executablePath: process.env.FIREFOX, ...options });
+  const page = await site.browser.newPage();
+  page.setDefaultTimeout(PATIENCE_MS);
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(String(error)));
 
-  await playground.click("Share");
-  const url = await playground.notice.getByRole("textbox").inputValue();
-  await playground.click("Lessons");
-  await playground.click("4,096 B");
-  assert.match(await playground.output(), /allocated: 4096/);
-  await playground.page.goto(url);
-  await playground.console.getByText("validation loss").waitFor();
-  assert.deepEqual(await (await playground.settled()).series(), fixed);
+  const click = (text) => page.locator(`#app >>> button::-p-text("${text}")`).click();
+  /** Waits for a run whose console matches `pattern` to end, and gives the last figure that it printed. */
+  async function printed(pattern) {
+    const log = await page.waitForFunction(
+      (source) => {
+        const text = document.querySelector("main[aria-busy=false] [role=log]")?.textContent ?? "";
+        return new RegExp(source).test(text) && text;
+      },
+      { polling: 200 },
+      pattern.source,
+    );
+    return Number(/allocated: (\d+)/.exec(await log.jsonValue())[1]);
+  }
+  const charted = () => page.$eval("[role=slider][aria-label=Step]", (chart) => Number(chart.ariaValueText.split(":")[1].replaceAll(/\D/g, "")));
+
+  await page.goto(site.url);
+  const leaking = await printed(/validation loss: \d\.\d{4}/);
+  assert.equal(await charted(), leaking);
+  assert.match(await page.$eval(".summary", (summary) => summary.textContent), /total keeps every step's graph/);
+  await click(".item()");
+  const fixed = await printed(new RegExp(`\\d{4}\\nallocated: (?!${leaking})`));
+  assert.ok(fixed < leaking / 4);
+  assert.equal(await charted(), fixed);
+
+  await click("Share");
+  const url = await (await page.waitForSelector("[role=alert] input")).evaluate((input) => input.value);
+  await click("Lessons");
+  await click("4,096 B");
+  assert.equal(await printed(/one number/), 4096);
+  await page.goto(url);
+  assert.equal(await printed(/validation loss: \d/), fixed);
+  assert.deepEqual(faults, []);
 });

@@ -9,13 +9,13 @@ import { after, before } from "node:test";
 import { fileURLToPath } from "node:url";
 import { deflateSync } from "node:zlib";
 
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 
 const ROOT = new URL("../../", import.meta.url);
 const FOLDER = "/courses/ml/";
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".wasm": "application/wasm" };
 /** Only there to end a hung test. Speed is the benchmarks' business. */
-const PATIENCE_MS = 240_000;
+export const PATIENCE_MS = 240_000;
 
 export const path = (relative) => fileURLToPath(new URL(relative, ROOT));
 
@@ -44,13 +44,15 @@ export class Site {
   folder = path("dist");
   unreachable = false;
 
-  async start({ webgpu = false, inFirefox = false } = {}) {
+  async listen() {
     this.server = await serve(this);
     this.url = `http://127.0.0.1:${this.server.address().port}${FOLDER}`;
+  }
+
+  async start({ webgpu = false } = {}) {
+    await this.listen();
     const args = [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu", "--disable-background-networking", "--disable-component-update"];
-    this.browser = inFirefox
-      ? await firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX })
-      : await chromium.launch({ executablePath: process.env.CHROMIUM, args });
+    this.browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args });
     return this;
   }
 
