@@ -216,7 +216,7 @@ impl Component for App {
                 self.refresh();
             }
             Action::GoToLine(line) => self.editor.iter().for_each(|editor| editor.go_to_line(line)),
-            Action::Replace(source) => self.editor.iter().for_each(|editor| editor.replace(&source)),
+            Action::Replace(source) => self.editor.iter().for_each(|editor| editor.replace(&source, true)),
             Action::Intake(request) => {
                 intake::handle(&mut self.intake, request, &self.workspace, &context.link().callback(|action| action));
             }
@@ -333,7 +333,7 @@ impl App {
 
     fn show_version(&self, side: Side) {
         if let (Some(versions), Some(editor)) = (&self.workspace.document.versions, &self.editor) {
-            editor.replace(if side == Side::After { &versions.after } else { &versions.before });
+            editor.replace(if side == Side::After { &versions.after } else { &versions.before }, false);
         }
     }
 

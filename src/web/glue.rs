@@ -25,7 +25,7 @@ extern "C" {
 
     /// Edits the script into `source`, as one step of undo.
     #[wasm_bindgen(method)]
-    pub fn replace(this: &Editor, source: &str);
+    pub fn replace(this: &Editor, source: &str, take_focus: bool);
 
     /// With `follow`, scrolls to the line that is marked.
     #[wasm_bindgen(method, js_name = showMarks)]

@@ -118,7 +118,7 @@ export class Editor {
     });
   }
 
-  replace(source: string): void {
+  replace(source: string, takeFocus: boolean): void {
     const view = this.#view;
     const old = view.state.doc.toString();
     const shorter = Math.min(old.length, source.length);
@@ -133,7 +133,7 @@ export class Editor {
       userEvent: TOGGLE_EVENT,
       annotations: isolateHistory.of("full"),
     });
-    view.focus();
+    if (takeFocus) view.focus();
   }
 
   goToLine(line: number): void {
