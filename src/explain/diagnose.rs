@@ -14,7 +14,7 @@ use crate::compute::Gpu;
 use crate::python::Script;
 use crate::tensor::ledger::{Ledger, Readings};
 use crate::tensor::session::Halt;
-use crate::trace::{Band, Compute, Diagnosis, Event, Finding, FindingKind, Fix, Remedy, Settings};
+use crate::trace::{Band, Compute, Diagnosis, Event, Finding, FindingKind, Fix, Fragment, Remedy, Settings};
 
 /// When nobody watches the passes, values serve only to compare a fix. Past this peak that takes too long to be worth it.
 const COMPARED_PEAK: u64 = 1 << 30;
@@ -101,7 +101,9 @@ impl Visit<'_> {
     /// `record` is of the last pass that finished, and that had this arithmetic.
     fn judge(&mut self, record: &Record, arithmetic: Arithmetic) -> Result<Diagnosis, Halt> {
         let script = self.script.clone();
-        if let Some(fragment) = fragment::find(&script, self.settings, record) {
+        let mut fragment = fragment::find(&script, self.settings, record);
+        // The steps that ran before a missing name are judged as any others.
+        if let Some(fragment) = fragment.take_if(|_| record.steps.is_empty()) {
             let notes = vec![format!("{} Nothing was judged.", fragment.summary())];
             return Ok(Diagnosis { notes, inconclusive: true, fragment: Some(fragment), ..Diagnosis::default() });
         }
@@ -116,6 +118,7 @@ impl Visit<'_> {
             verdict: &verdict,
             fixes: vec![None; verdict.cases.len()],
             advice: None,
+            fragment,
         };
         if !is_final {
             return Ok(report.diagnosis(false));
@@ -175,6 +178,7 @@ struct Report<'a> {
     fixes: Vec<Option<Fix>>,
     /// For a peak that is too high.
     advice: Option<String>,
+    fragment: Option<Fragment>,
 }
 
 impl Report<'_> {
@@ -226,7 +230,7 @@ impl Report<'_> {
             notes.push("The script never uses CUDA, so only host memory was judged.".to_owned());
         }
         let all_clear = is_clear.then(|| verdict::all_clear(record, &self.verdict.harmless));
-        Diagnosis { findings, all_clear, notes, searching, inconclusive, fragment: None }
+        Diagnosis { findings, all_clear, notes, searching, inconclusive, fragment: self.fragment.clone() }
     }
 }
 

@@ -194,6 +194,13 @@ later = [y]",
 }
 
 #[test]
+fn steps_before_a_missing_module_are_still_judged() {
+    let found =
+        diagnosis(&format!("{SETUP}total = 0\nfor step in range(9):\n    total += forward(1 << 14)\nimport absent"));
+    assert_eq!((found.findings[0].line, &*found.fragment.unwrap().modules[0].name), (5, "absent"));
+}
+
+#[test]
 fn preambles_make_fragments_run() {
     for source in [
         "hidden = model.init_hidden(batch_size)\nfor x, y in loader:\n    out, hidden = model(x, hidden)\n    hidden = hidden.detach()\n    criterion(out, y).backward()",
