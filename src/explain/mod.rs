@@ -26,8 +26,8 @@ pub use fragment::local_files;
 pub use pass::{Arithmetic, Run};
 pub use play::play;
 pub use print::{Printed, print};
-pub use verdict::{composition, count, size};
 pub use snapshot::snapshot;
+pub use verdict::{composition, count, size};
 
 /// The real memory that tensor values may take. A browser gives the whole worker 2 GiB.
 pub const VALUE_BUDGET: u64 = if cfg!(target_arch = "wasm32") { 1 << 30 } else { 4 << 30 };

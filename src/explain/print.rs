@@ -56,13 +56,7 @@ impl Progress {
 ///
 /// If the values outgrow `budget`, a silent pass on shapes finds out which are never read again, and the script is run
 /// anew without those. If they still do, the rest of the output comes from shapes.
-pub fn print(
-    script: Script,
-    settings: &Settings,
-    gpu: Option<Gpu>,
-    budget: u64,
-    write: Writer,
-) -> Printed {
+pub fn print(script: Script, settings: &Settings, gpu: Option<Gpu>, budget: u64, write: Writer) -> Printed {
     let write = Rc::new(RefCell::new(write));
     let note = {
         let write = write.clone();

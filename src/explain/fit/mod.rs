@@ -56,13 +56,7 @@ impl Tuner<'_> {
         let settings = Settings { args: self.knob.arguments(&self.settings.args, batch), ..self.settings.clone() };
         let mut run = Run::new(script, &settings, VALUE_BUDGET, false);
         run.pace = Pace::following(self.original);
-        Record::of(
-            &mut run,
-            &Arithmetic::None,
-            step_limit(self.original),
-            None,
-        )
-        .ok()
+        Record::of(&mut run, &Arithmetic::None, step_limit(self.original), None).ok()
     }
 
     fn attempt(&self, batch: u64) -> Tried {

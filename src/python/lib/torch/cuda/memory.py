@@ -56,12 +56,12 @@ def _record(
     skip_actions: list[str] | None = None,
 ) -> None:
     """Records on every GPU, as PyTorch does whatever `device` is. Stacks hold the script's own frames."""
-    contexts = [None, "state", "alloc", "all"]
-    for name, value, allowed in [
+    choices: list[tuple[str, Any, list[str | None]]] = [
         ("enabled", enabled, [None, "state", "all"]),
-        ("context", context, contexts),
+        ("context", context, [None, "state", "alloc", "all"]),
         ("stacks", stacks, ["python", "all"]),
-    ]:
+    ]
+    for name, value, allowed in choices:
         if value not in allowed:
             raise RuntimeError(f"expected {name} to be one of {allowed}, but got {value!r}")
     if global_record_annotations:
