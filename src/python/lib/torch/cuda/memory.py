@@ -56,9 +56,10 @@ def _record(
     skip_actions: list[str] | None = None,
 ) -> None:
     """Records on every GPU, as PyTorch does whatever `device` is. Stacks hold the script's own frames."""
+    contexts = [None, "state", "alloc", "all"]
     choices: list[tuple[str, Any, list[str | None]]] = [
         ("enabled", enabled, [None, "state", "all"]),
-        ("context", context, [None, "state", "alloc", "all"]),
+        ("context", context, contexts),
         ("stacks", stacks, ["python", "all"]),
     ]
     for name, value, allowed in choices:
