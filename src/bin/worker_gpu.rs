@@ -37,9 +37,13 @@ fn find_gpu(allow_software: bool) -> Option<Gpu> {
     ANSWERS.with_borrow(|answers| answers[slot].clone().flatten())
 }
 
+/// It must return nothing. For a `Result`, the JavaScript glue reserves stack and gives it back afterwards, but a call
+/// that has suspended gives it back too, so the stack would creep over static data with every run.
 #[wasm_bindgen(jspi)]
-pub fn run(source: &str, settings: &str, emit: js_sys::Function, query: Option<String>) -> Result<(), JsError> {
-    worker::run(source, settings, query.as_deref(), emit, find_gpu)
+pub fn run(source: &str, settings: &str, emit: js_sys::Function, query: Option<String>) {
+    if let Err(error) = worker::run(source, settings, query.as_deref(), emit, find_gpu) {
+        wasm_bindgen::throw_val(error.into());
+    }
 }
 
 fn main() {

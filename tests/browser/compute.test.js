@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { site } from "./harness.js";
+import { link, site } from "./harness.js";
 
 const browser = site({ webgpu: true });
 
@@ -24,6 +24,14 @@ test("the opening example runs on WebGPU shaders, and its loss agrees with the C
   await playground.click(".item()");
   assert.match(await playground.status.textContent(), /Finished.*on WebGPU/);
   assert.ok(Math.abs((await printedLoss(playground)) - cpu.loss) < 2e-4);
+});
+
+test("runs that suspend leave the engine as they found it", async (t) => {
+  const playground = await browser.open(t, link('import torch\nprint(f"{torch.ones(5).cuda().mean():.3f}")', { compute: "gpu" }));
+  for (let run = 0; run < 12; run++) {
+    await playground.click("Run");
+    assert.equal(await playground.output(), "1.000\n");
+  }
 });
 
 test("without JSPI, the other worker computes on the CPU and the page says so", async (t) => {
