@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-use super::VALUE_BUDGET;
 use super::fit;
 use super::fix::Search;
 use super::fragment;
@@ -10,6 +9,7 @@ use super::outline::{self, Outline};
 use super::pass::{Arithmetic, Emit, Run};
 use super::record::Record;
 use super::verdict::{self, Cause, Verdict};
+use super::{FULL_SIZE, VALUE_BUDGET};
 use crate::compute::Gpu;
 use crate::python::Script;
 use crate::tensor::ledger::{Ledger, Readings};
@@ -72,7 +72,7 @@ impl Visit<'_> {
     fn skip_values_if_large(&mut self, shapes: &Record) {
         let peak = shapes.peak();
         let in_use = shapes.own_peak() - peak[Band::RetainedGraphs] - peak[Band::RetainedTensors];
-        if self.settings.compute == Compute::Auto && in_use > VALUE_BUDGET && self.values.take().is_some() {
+        if self.settings.compute == Compute::Auto && in_use > FULL_SIZE && self.values.take().is_some() {
             let reason = format!("Values were not computed: the model is too large, at {}.", verdict::size(in_use));
             self.tell(|| Event::ValuesSkipped(reason));
         }

@@ -31,3 +31,6 @@ pub use verdict::{composition, count, size};
 
 /// The real memory that tensor values may take. A browser gives the whole worker 2 GiB.
 pub const VALUE_BUDGET: u64 = if cfg!(target_arch = "wasm32") { 1 << 30 } else { 4 << 30 };
+
+/// Unless values are asked for, a model that has more than this in use at once stays on shapes: it would compute for minutes.
+const FULL_SIZE: u64 = 1 << 30;

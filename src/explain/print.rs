@@ -3,12 +3,13 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::FULL_SIZE;
 use super::pace::Pace;
 use super::pass::{Arithmetic, Emit, Finished, Run, emitter};
 use crate::compute::Gpu;
 use crate::python::Script;
 use crate::tensor::session::Halt;
-use crate::trace::{Compute, Event, Outcome, Settings, Stream};
+use crate::trace::{Band, Bands, Compute, Event, Outcome, Settings, Stream};
 
 type Writer = Box<dyn FnMut(Stream, &str)>;
 
@@ -52,6 +53,12 @@ impl Progress {
     }
 }
 
+/// What earlier steps left behind does not count, since values that are never read again are freed.
+fn is_full_size(outcome: &Outcome) -> bool {
+    let in_use = |peak: Bands| peak.total() - peak[Band::RetainedGraphs] - peak[Band::RetainedTensors];
+    outcome.memory.devices.iter().map(|device| in_use(device.peak)).sum::<u64>() > FULL_SIZE
+}
+
 /// Runs a script, normally in one pass, and gives `write` its output and memgrad's notes, each once.
 ///
 /// If the values outgrow `budget`, a silent pass on shapes finds out which are never read again, and the script is run
@@ -72,7 +79,8 @@ pub fn print(script: Script, settings: &Settings, gpu: Option<Gpu>, budget: u64,
         _ => {}
     }));
 
-    let mut run = Run::new(script, settings, budget, false);
+    let is_auto = settings.compute == Compute::Auto;
+    let mut run = Run::new(script, settings, if is_auto { budget.min(FULL_SIZE) } else { budget }, false);
     run.pace = Pace::new(false);
     let mut arithmetic = match settings.compute {
         Compute::Shapes => Arithmetic::None,
@@ -98,7 +106,13 @@ pub fn print(script: Script, settings: &Settings, gpu: Option<Gpu>, budget: u64,
                 planned = true;
                 let silence: Emit = Rc::new(drop);
                 // Without a plan the next pass halts too, and says so.
-                let _ = run.pass(&Arithmetic::None, &silence);
+                let shapes = run.pass(&Arithmetic::None, &silence);
+                if is_auto && shapes.is_ok_and(|shapes| is_full_size(&shapes.outcome)) {
+                    note(
+                        "The model is too large for its values to be computed. From here on they print as ?, and memory is followed as before.",
+                    );
+                    arithmetic = Arithmetic::None;
+                }
             }
             (Halt::OverBudget, Arithmetic::Cpu | Arithmetic::Gpu(_)) => {
                 note(&format!(
@@ -107,7 +121,7 @@ pub fn print(script: Script, settings: &Settings, gpu: Option<Gpu>, budget: u64,
                 ));
                 arithmetic = Arithmetic::None;
             }
-            (Halt::Backend(reason), Arithmetic::Gpu(_)) if settings.compute == Compute::Auto => {
+            (Halt::Backend(reason), Arithmetic::Gpu(_)) if is_auto => {
                 note(&format!("Going on with the CPU, because {reason}."));
                 arithmetic = Arithmetic::Cpu;
             }

@@ -48,6 +48,12 @@ fn full_size_cases_on_shapes() {
 }
 
 #[test]
+fn a_full_size_model_goes_to_shapes_by_itself() {
+    let script = "tests/oracle/cases/models/big_gpt2.py";
+    assert_eq!(printed(script, "auto", &[]), printed(script, "shapes", &[]));
+}
+
+#[test]
 fn ops_on_shaders() {
     compare("gpu", &cases(&["ops"], |_| true));
 }
