@@ -42,7 +42,7 @@ test("a long run is shortened, says so, and can be run in full", async (t) => {
   assert.match(await region(playground, "How it runs").textContent(), /line 3 ran 250 of its 50000 iterations/);
   await playground.page.getByText(/not reproduced/).first().waitFor();
   await playground.button("Run in full").click();
-  await playground.page.waitForFunction(() => Number(document.querySelector("[aria-valuemax]")?.ariaValueMax) > 600);
+  await playground.page.waitForFunction(() => Number(document.querySelector("[role=slider][aria-label=Step]")?.ariaValueMax) > 600);
   await playground.click("Shorten long runs");
 });
 
