@@ -19,7 +19,7 @@ check_mypy() {
 
 check_oxlint() {
     need_node
-    oxlint --deny-warnings www/js tests/browser scripts
+    oxlint --deny-warnings www/js tests/browser scripts bench
 }
 
 check_tsc() {

@@ -7,6 +7,7 @@ WASM_TARGET=wasm32-unknown-unknown
 RUST_VERSION=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
 TRUNK_VERSION=0.21.14
 NODE_VERSION=20.19
+TORCH_VERSION=2.11.0
 
 say() { printf '\033[1m== %s\033[0m\n' "$*" >&2; }
 has() { command -v "$1" >/dev/null; }
@@ -81,14 +82,17 @@ need_wasm_bindgen() {
     hash -r
 }
 
+need_packages_of() {
+    cmp -s "$1/package-lock.json" "$1/node_modules/.installed" && return
+    say "Installing npm packages"
+    npm ci --ignore-scripts --prefix "$1"
+    cp "$1/package-lock.json" "$1/node_modules/.installed"
+}
+
 need_node() {
     has npm && at_least "$(node --version 2>/dev/null)" "$NODE_VERSION" ||
         fail "memgrad needs Node.js $NODE_VERSION or later, with npm: see https://nodejs.org/en/download."
-    if ! cmp -s package-lock.json node_modules/.installed; then
-        say "Installing npm packages"
-        npm ci --ignore-scripts
-        cp package-lock.json node_modules/.installed
-    fi
+    need_packages_of .
     PATH="$PWD/node_modules/.bin:$PATH"
 }
 
@@ -106,6 +110,15 @@ need_python_tools() {
         fail "The Python linters need Python 3.10 or later, with venv (python3-venv on Debian and Ubuntu)."
     "$VENV/bin/pip" install -q --disable-pip-version-check -r scripts/requirements.txt
     cp scripts/requirements.txt "$VENV/installed"
+}
+
+# Only a benchmark needs it, and it takes some gigabytes.
+need_pytorch() {
+    export TORCH_PYTHON=${TORCH_PYTHON:-$TOOLS/torch/bin/python}
+    "$TORCH_PYTHON" -c 'import torch' 2>/dev/null && return
+    say "Installing PyTorch $TORCH_VERSION"
+    python3 -m venv "$TOOLS/torch" && "$TOOLS/torch/bin/pip" install -q "torch==$TORCH_VERSION" ||
+        fail "This benchmark needs PyTorch: set TORCH_PYTHON to a Python that has it."
 }
 
 find_chromium() {
