@@ -73,13 +73,36 @@ fn load_b(at: vec4<u32>) -> vec4<f32> {
     return vec4(b[at.x], b[at.y], b[at.z], b[at.w]);
 }
 
+fn load_c(at: vec4<u32>) -> vec4<f32> {
+    return vec4(c[at.x], c[at.y], c[at.z], c[at.w]);
+}
+
 // A block is indexed by row, then by column.
 fn add_outer(block: mat4x4<f32>, x: vec4<f32>, y: vec4<f32>) -> mat4x4<f32> {
     return mat4x4(x.x * y + block[0], x.y * y + block[1], x.z * y + block[2], x.w * y + block[3]);
 }
 
-// Loops, where unrolling would cost a software adapter far more time to compile than it saves.
+fn store_row(at: vec4<u32>, values: vec4<f32>) {
+    c[at.x] = values.x;
+    c[at.y] = values.y;
+    c[at.z] = values.z;
+    c[at.w] = values.w;
+}
+
 fn store(product: Product, row: u32, column: u32, block: mat4x4<f32>) {
+    if row + 4u <= product.rows.count && column + 4u <= product.columns.count {
+        let down = product.strides.x;
+        let at = product.start + row * down + (column + vec4(0u, 1u, 2u, 3u)) * product.strides.y;
+        var sum = block;
+        if product.accumulate {
+            sum += mat4x4(load_c(at), load_c(at + down), load_c(at + 2u * down), load_c(at + 3u * down));
+        }
+        store_row(at, sum[0]);
+        store_row(at + down, sum[1]);
+        store_row(at + 2u * down, sum[2]);
+        store_row(at + 3u * down, sum[3]);
+        return;
+    }
     var rows = block;
     for (var i = row; i < min(row + 4u, product.rows.count); i++) {
         var values = rows[0];

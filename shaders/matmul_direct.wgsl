@@ -2,10 +2,12 @@
 // adapters, whose workgroup memory is no faster than any other.
 
 const SIDE = 4u * QUADS;
+// A software adapter gives each workgroup to one core, so it needs many.
+const GROUP = select(THREADS, 16u, WIDE);
 
-@compute @workgroup_size(THREADS)
+@compute @workgroup_size(GROUP)
 fn main(invocation: Invocation, @builtin(local_invocation_index) thread: u32) {
-    let job = product(invocation, group_number(invocation) * THREADS + thread, SIDE);
+    let job = product(invocation, group_number(invocation) * GROUP + thread, SIDE);
     if !job.exists {
         return;
     }

@@ -3,6 +3,8 @@
 
 alias Value = $type;
 const FINDS_POSITION = $finds_position;
+// Teams of one need no barrier, whose mere presence slows a software adapter.
+const TEAMWORK = $teamwork;
 
 struct Total {
     value: Value,
@@ -53,13 +55,15 @@ fn main(invocation: Invocation, @builtin(local_invocation_index) thread: u32) {
         $evaluate
         total = merge(total, Total($value, inner));
     }
-    for (var reach = team / 2u; reach > 0u; reach /= 2u) {
-        if member >= reach && member < 2u * reach {
-            totals[thread] = total;
-        }
-        workgroupBarrier();
-        if member < reach {
-            total = merge(total, totals[thread + reach * select(teams, 1u, along)]);
+    if TEAMWORK {
+        for (var reach = team / 2u; reach > 0u; reach /= 2u) {
+            if member >= reach && member < 2u * reach {
+                totals[thread] = total;
+            }
+            workgroupBarrier();
+            if member < reach {
+                total = merge(total, totals[thread + reach * select(teams, 1u, along)]);
+            }
         }
     }
     if working && member == 0u {

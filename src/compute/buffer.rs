@@ -134,6 +134,10 @@ impl Buffer {
         Rc::ptr_eq(&self.0, &other.0)
     }
 
+    pub(super) fn handles(&self) -> usize {
+        Rc::strong_count(&self.0)
+    }
+
     pub(super) fn is_on_host(&self) -> bool {
         self.0.host.borrow().is_some()
     }

@@ -6,6 +6,7 @@ mod buffer;
 mod cpu;
 mod derivative;
 mod formula;
+mod fusion;
 mod gpu;
 mod kernel;
 mod plan;
@@ -20,6 +21,7 @@ pub use formula::{Binary, Expr, Formula, Instruction, Unary, coordinate, input, 
 pub use gpu::{Gpu, Wait};
 pub use kernel::{Fold, Kernel, View, Work};
 
+use fusion::Chain;
 use plan::Plan;
 
 /// Where a kernel should run.
@@ -55,19 +57,41 @@ pub struct Computer {
     gpu: Option<Gpu>,
     registers: RefCell<cpu::Registers>,
     dispatches: Cell<u64>,
+    waiting: Cell<Option<(Chain, Place)>>,
 }
 
 impl Computer {
     pub fn cpu() -> Computer {
-        Computer { gpu: None, registers: RefCell::default(), dispatches: Cell::new(0) }
+        Computer { gpu: None, registers: RefCell::default(), dispatches: Cell::new(0), waiting: Cell::new(None) }
     }
 
     pub fn gpu(gpu: Gpu) -> Computer {
         Computer { gpu: Some(gpu), ..Computer::cpu() }
     }
 
+    /// As [`Computer::run`], but a map may wait to be joined with the next ones.
+    pub fn enqueue(&self, kernel: &Kernel, place: Place) -> Result<(), Error> {
+        let Some(next) = Chain::of(kernel) else { return self.run(kernel, place) };
+        let mut waiting = self.waiting.take();
+        let joined = waiting.as_mut().filter(|(_, its_place)| *its_place == place).and_then(|(chain, _)| {
+            chain.prune();
+            chain.then(&next)
+        });
+        if joined.is_none() {
+            self.waiting.set(waiting);
+            self.flush()?;
+        }
+        self.waiting.set(Some((joined.unwrap_or(next), place)));
+        Ok(())
+    }
+
+    fn flush(&self) -> Result<(), Error> {
+        self.waiting.take().map_or(Ok(()), |(chain, place)| self.run(&chain.into_kernel(), place))
+    }
+
     /// Shaders run later, so a failure of the GPU may be reported by a later call.
     pub fn run(&self, kernel: &Kernel, place: Place) -> Result<(), Error> {
+        self.flush()?;
         let Some(plan) = Plan::new(kernel)? else { return Ok(()) };
         if let (Some(gpu), Place::Device) = (&self.gpu, place) {
             let before = gpu.dispatches();
@@ -82,6 +106,7 @@ impl Computer {
 
     /// Waits for the buffer's values. They stay on the host, so a second read is free.
     pub fn read<R>(&self, buffer: &Buffer, look: impl FnOnce(&Values) -> R) -> Result<R, Error> {
+        self.flush()?;
         buffer.fetch()?;
         Ok(look(&buffer.host()))
     }

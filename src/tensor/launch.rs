@@ -56,5 +56,5 @@ pub(super) fn launch(
     };
     let kernel = Kernel { shape: shape.to_vec(), inputs: views(inputs)?, outputs: views(outputs)?, work: work() };
     let place = if outputs[0].0.device().is_cuda() { Place::Device } else { Place::Host };
-    session.computer().run(&kernel, place).map_err(|error| session.halt(Halt::Backend(error.to_string())))
+    session.computer().enqueue(&kernel, place).map_err(|error| session.halt(Halt::Backend(error.to_string())))
 }

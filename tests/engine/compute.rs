@@ -287,3 +287,48 @@ fn live_bytes_count_each_buffer_once() {
     drop(handle);
     assert_eq!(live_bytes(), before);
 }
+
+#[test]
+fn joined_maps_give_what_separate_ones_do() {
+    let [cpu, gpu, _] = computers();
+    let play = |seed: u64, computer: &Computer, joins: bool| {
+        let mut dice = Dice(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let filled =
+            |start: usize| Buffer::from(Values::F32(Vec::from_iter((0..20).map(|at| ((at * start) % 7) as f32))));
+        let mut buffers = Vec::from_iter((1..11).map(filled));
+        for _ in 0..12 {
+            // Mostly whole buffers. Some are shifted, transposed or broadcast, and some are dropped while they wait.
+            let [a, b, target] = [6, 6, 5].map(|kinds| {
+                let (offset, strides) =
+                    [(0, [4, 1]), (1, [4, 1]), (0, [1, 4]), (0, [0, 1])][dice.below(kinds).saturating_sub(2) as usize];
+                View { buffer: buffers[dice.below(4 + seed % 7) as usize].clone(), offset, strides: strides.into() }
+            });
+            let choice = dice.below(4) as usize;
+            let formula = Formula::record(|| {
+                [[input(0) - input(1), input(0).lt(input(1)), input(1) + coordinate(0), 2.into()][choice]]
+            });
+            let kernel =
+                Kernel { shape: vec![4, 4], inputs: vec![a, b], outputs: vec![target], work: Work::Map(formula) };
+            if joins { computer.enqueue(&kernel, Place::Device) } else { computer.run(&kernel, Place::Device) }
+                .unwrap();
+            buffers[dice.below(10) as usize] = filled(choice);
+        }
+        Vec::from_iter(buffers.iter().map(|buffer| floats(computer, buffer)))
+    };
+    for seed in 0..500 {
+        let computer = if seed < 10 { &gpu } else { &cpu };
+        assert_eq!(play(seed, computer, true), play(seed, &cpu, false), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_chain_of_maps_is_one_dispatch() {
+    let computer = Computer::gpu(gpu());
+    let mut last = Buffer::from(Values::F32(vec![1.0; 100]));
+    for _ in 0..20 {
+        let next = Buffer::zeroed(Elem::F32, 100);
+        computer.enqueue(&map(100, &[&last], &next, || input(0) * 2.0), Place::Device).unwrap();
+        last = next;
+    }
+    assert_eq!((floats(&computer, &last), computer.dispatches()), (vec![1_048_576.0; 100], 1));
+}

@@ -195,19 +195,15 @@ impl Resampling {
         tensor.rearranged(&[layout::numel(&self.leading), layout::numel(&tensor.shape[self.leading.len()..])])
     }
 
-    /// The greatest tap, and its position in its plane.
-    fn maximum(self: Rc<Self>, name: String, input: &Variable) -> Result<(Variable, Variable)> {
-        input.tensor().require_float("max_pool")?;
-        let (record, x) = (Record::new(name, &[input])?.save("self", input)?, input.tensor());
-        let output = x.new_empty(&self.shape(|axis| axis.output))?;
-        let indices = Tensor::empty(&output.shape, DType::I64, x.device())?;
-        let (source, chosen, outputs) = (self.planes(&x.contiguous()?)?, self.planes(&indices)?, 1 + self.axes.len());
+    /// Stores the position in its plane of each output's greatest tap.
+    fn find_greatest(&self, source: &Tensor, chosen: &Tensor) -> Result<()> {
+        let outputs = 1 + self.axes.len();
         let kernel_shape = self.kernel_shape();
-        Walk { shape: &kernel_shape, operands: &[], tables: &[&source] }.fold(&chosen, Fold::ArgMax, |at| {
+        Walk { shape: &kernel_shape, operands: &[], tables: &[source] }.fold(chosen, Fold::ArgMax, |at| {
             let tap = self.tap(at, &at.index[outputs..]);
             tap.present.select(at.read(0, &tap.index), f64::NEG_INFINITY)
         })?;
-        Walk { shape: &chosen.shape, operands: &[&chosen], tables: &[] }.store(&chosen, |at| {
+        Walk { shape: &chosen.shape, operands: &[chosen], tables: &[] }.store(chosen, |at| {
             let counts = &kernel_shape[outputs..];
             let taps: Vec<Expr> = layout::contiguous_strides(counts)
                 .into_iter()
@@ -216,8 +212,57 @@ impl Resampling {
                 .collect();
             let places = self.tap(at, &taps).index.into_iter().skip(1).zip(&self.axes);
             places.fold(0.into(), |position: Expr, (index, axis)| position * axis.input + index.max(0))
-        })?;
-        gather_along(&self.rows(&output)?, &self.rows(&source.rearranged(&x.shape)?)?, 1, &self.rows(&indices)?)?;
+        })
+    }
+
+    /// If windows are small and lie inside contiguous planes: a view of each tap, and its distance from the first.
+    fn tap_views(&self, source: &Tensor) -> Option<Vec<(Tensor, u64)>> {
+        let (mut strides, mut distances) = (source.strides.clone(), vec![0]);
+        for (axis, step) in self.axes.iter().zip(&mut strides[1..]) {
+            let Rule::Window { size, stride, padding: 0, dilation, .. } = axis.rule else { return None };
+            if size > 9 / distances.len() as u64 || (axis.output - 1) * stride + (size - 1) * dilation >= axis.input {
+                return None;
+            }
+            let gap = step.wrapping_mul(dilation);
+            distances = distances.iter().flat_map(|start| (0..size).map(move |tap| start + tap * gap)).collect();
+            *step *= stride.min(axis.input);
+        }
+        let shape = &self.kernel_shape()[..strides.len()];
+        let view = |distance| (source.as_strided(shape.to_vec(), strides.clone(), source.offset + distance), distance);
+        Some(distances.into_iter().map(view).collect())
+    }
+
+    fn compare_views(&self, taps: &[(Tensor, u64)], output: &Tensor, chosen: &Tensor) -> Result<()> {
+        let views = Vec::from_iter(taps.iter().map(|(view, _)| view));
+        output.assign(&views, |x| x[1..].iter().fold(x[0], |best, &value| best.max(value)))?;
+        Walk { shape: &chosen.shape, operands: &[&views[..], &[output]].concat(), tables: &[] }.store(chosen, |at| {
+            let first =
+                (1..views[0].rank()).fold(Expr::from(0), |sum, dim| sum + at.index[dim] * views[0].strides[dim]);
+            let wins = |value: Expr| value.equals(at.values[taps.len()]) | value.is_nan();
+            let earliest = taps.iter().zip(&at.values).rev();
+            first + earliest.fold(Expr::from(0), |later, ((_, distance), &value)| wins(value).select(*distance, later))
+        })
+    }
+
+    /// The greatest tap, and its position in its plane.
+    fn maximum(self: Rc<Self>, name: String, input: &Variable) -> Result<(Variable, Variable)> {
+        input.tensor().require_float("max_pool")?;
+        let (record, x) = (Record::new(name, &[input])?.save("self", input)?, input.tensor());
+        let output = x.new_empty(&self.shape(|axis| axis.output))?;
+        let indices = Tensor::empty(&output.shape, DType::I64, x.device())?;
+        let source = self.planes(&x.contiguous()?)?;
+        match self.tap_views(&source) {
+            Some(taps) => self.compare_views(&taps, &self.planes(&output)?, &self.planes(&indices)?)?,
+            None => {
+                self.find_greatest(&source, &self.planes(&indices)?)?;
+                gather_along(
+                    &self.rows(&output)?,
+                    &self.rows(&source.rearranged(&x.shape)?)?,
+                    1,
+                    &self.rows(&indices)?,
+                )?;
+            }
+        }
         let again = self.clone();
         let linear = Linear::new(
             move |x, saved| {

@@ -4,7 +4,7 @@ use super::bounds::{self, Bounds};
 use super::wgsl::{HEADER, Op, Shader, Structure, THREADS, Template};
 use super::{Dispatch, Gpu, INDEX_LIMIT, Refusal, Target, require, temporary};
 use crate::compute::plan::Plan;
-use crate::compute::space::{Space, Track, count};
+use crate::compute::space::{Dim, Space, Track, count};
 use crate::compute::{Buffer, Elem, Fold, Formula, Instruction, View, Work, input, input_at};
 
 /// No invocation adds more than so many values in a row, which keeps sums accurate.
@@ -22,7 +22,7 @@ struct Pass<'a> {
     /// Each with whether it overwrites its buffer, and the bounds of what it stores.
     outputs: Vec<(&'a View, bool, Bounds)>,
     outer: Space,
-    inner: Option<Space>,
+    inner: Space,
 }
 
 impl<'a> Pass<'a> {
@@ -43,8 +43,12 @@ impl<'a> Pass<'a> {
                 at
             }
             None => {
-                sources.push(buffer);
-                targets.len() + sources.len() - 1
+                let known = sources.iter().position(|source| source.is(buffer));
+                targets.len()
+                    + known.unwrap_or_else(|| {
+                        sources.push(buffer);
+                        sources.len() - 1
+                    })
             }
         };
         let inputs = self.inputs.iter().enumerate();
@@ -53,7 +57,7 @@ impl<'a> Pass<'a> {
         let mut words = Vec::from_iter(header.iter().map(|&word| word as u32));
         words.resize(HEADER, 0);
         words.extend(self.outer.offsets.iter().map(|&offset| offset as u32));
-        let inner = self.inner.as_ref().map_or(&[][..], |inner| &inner.dims);
+        let inner = &self.inner.dims;
         for dim in self.outer.dims.iter().rev().chain(inner.iter().rev()) {
             words.extend([dim.size].iter().chain(&dim.strides).map(|&word| word as u32));
         }
@@ -134,9 +138,17 @@ impl Gpu {
         }
         let inputs = &plan.safe_inputs(|buffer, range| self.snapshot(buffer, range))?;
         let space = plan.space(&kernel.shape, inputs, kernel.outputs.iter().map(Track::from));
-        let outer = space.following(plan.first_own_track()).coalesced();
-        let pass = Pass { plan, template: Template::Map, inputs, outputs, outer, inner: None };
-        self.dispatch(pass.dispatch(&[elements], elements.div_ceil(THREADS), elements))
+        let mut outer = space.following(plan.first_own_track()).coalesced();
+        let row = outer.dims.pop().unwrap_or_else(|| Dim { size: 1, strides: vec![0; outer.offsets.len()] });
+        // Hardware needs many invocations, a warp of them side by side. On a software adapter each one is dear.
+        let share = if self.parallel { (elements >> 16).min(row.size / WARP).min(4) } else { (elements >> 8).min(32) };
+        let hands = row.size.div_ceil(share.max(1));
+        let (invocations, row_length) = (elements / row.size * hands, row.size);
+        let strides = row.strides.iter().map(|stride| stride.wrapping_mul(hands)).collect();
+        let inner = Space { dims: vec![Dim { size: share, strides }], offsets: Vec::new() };
+        outer.dims.push(Dim { size: hands, ..row });
+        let pass = Pass { plan, template: Template::Map, inputs, outputs, outer, inner };
+        self.dispatch(pass.dispatch(&[invocations, hands, row_length], invocations.div_ceil(THREADS), elements))
     }
 
     pub(super) fn scatter(&self, plan: &Plan, leading: usize, accumulate: bool) -> Result<(), Refusal> {
@@ -151,7 +163,7 @@ impl Gpu {
         let inputs = &plan.safe_inputs(|buffer, range| self.snapshot(buffer, range))?;
         let [outer, inner] = split(plan, inputs, output, leading).map(Space::coalesced);
         let (template, outputs) = (Template::Scatter { accumulate }, vec![(output, false, bounds)]);
-        let pass = Pass { plan, template, inputs, outputs, outer, inner: Some(inner) };
+        let pass = Pass { plan, template, inputs, outputs, outer, inner };
         (0..length).step_by(LONGEST_STRETCH as usize).try_for_each(|first| {
             let end = length.min(first + LONGEST_STRETCH);
             let header = [lanes, first, end, output.buffer.len()];
@@ -241,11 +253,11 @@ impl Gpu {
         }
         let pass = Pass {
             plan,
-            template: Template::Reduce(fold),
+            template: Template::Reduce { fold, teamwork: team > 1 },
             inputs,
             outputs: vec![(output, overwritten, stored(total, false, elem)?)],
             outer: outer.coalesced(),
-            inner: Some(inner.coalesced()),
+            inner: inner.coalesced(),
         };
         let header = [outputs, length, parts, part_length, team, along.into(), identity.into()];
         self.dispatch(pass.dispatch(&header, outputs.div_ceil(THREADS / team) * parts, outputs * length))

@@ -24,7 +24,7 @@ impl Gpu {
         let blocks = batch * m.div_ceil(side) * n.div_ceil(side);
         let busy = if self.parallel && !tiled { 1 << 14 } else { 128 };
         let parts = (busy / blocks).min(k / SHORTEST_PART).max(k.div_ceil(LONGEST_PART)).max(1);
-        let groups = if tiled { blocks * parts } else { (blocks * parts).div_ceil(THREADS) };
+        let groups = if tiled { blocks * parts } else { (blocks * parts).div_ceil(if wide { 16 } else { THREADS }) };
 
         let multiply = |inputs: &[View], target: &View, accumulate: bool, overwritten: bool| {
             let header = [batch, m, n, k, parts, k.div_ceil(parts), accumulate.into(), 0];

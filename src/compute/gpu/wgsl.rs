@@ -21,7 +21,7 @@ pub enum Shader {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Template {
     Map,
-    Reduce(Fold),
+    Reduce { fold: Fold, teamwork: bool },
     Scatter { accumulate: bool },
 }
 
@@ -134,7 +134,7 @@ impl Structure {
                     .replace("$distance", &name(self.results[0]))
                     .replace("$store", &format!("{slot} = {bits};"))
             }
-            Template::Reduce(fold) => {
+            Template::Reduce { fold, teamwork } => {
                 let float = self.is_float(self.results[0]);
                 let bits = match fold.finds_position() {
                     true => encode("i32(total.position)", false, elem),
@@ -143,6 +143,7 @@ impl Structure {
                 templates!("reduce")
                     .replace("$type", type_name(float))
                     .replace("$finds_position", &fold.finds_position().to_string())
+                    .replace("$teamwork", &teamwork.to_string())
                     .replace("$fold", &binary(fold.operator(), "a", "b", float))
                     .replace(
                         "$same",

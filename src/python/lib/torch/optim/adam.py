@@ -56,6 +56,7 @@ class Adam(BuiltIn):
         lr, (beta1, beta2), decay = learning_rate(group), group["betas"], group["weight_decay"]
         decoupled = group["decoupled_weight_decay"]
         second = self._buffers(group)[-1]
+        denominators: list[Tensor] = []
         for params in batches:
             states = [self.state[parameter] for parameter in params]
             grads = gradients(group, params, foreach, 0 if decoupled else decay)
@@ -74,13 +75,13 @@ class Adam(BuiltIn):
             steps = [state["step"].add_(1).item() for state in states]
             # The last batch's denominators are still alive while these are made.
             divide = torch.Tensor.div_ if foreach else torch.Tensor.div
-            denominators = [
-                divide(state[second].sqrt(), (1 - beta2**step) ** 0.5).add_(group["eps"])
-                for state, step in zip(states, steps, strict=True)
-            ]
+            made = []
+            # PyTorch makes all the denominators first. This order allocates the same, and lets the four ops fuse.
             for i, state in enumerate(states):
-                params[i].addcdiv_(state["exp_avg"], denominators[i], value=-lr / (1 - beta1 ** steps[i]))
-            del grads, corrections
+                made.append(divide(state[second].sqrt(), (1 - beta2 ** steps[i]) ** 0.5).add_(group["eps"]))
+                params[i].addcdiv_(state["exp_avg"], made[i], value=-lr / (1 - beta1 ** steps[i]))
+            denominators[:] = made
+            del grads, corrections, made
 
 
 class AdamW(Adam):
