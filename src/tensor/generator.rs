@@ -1,6 +1,10 @@
 //! PyTorch's CPU generator: a Mersenne Twister, and the ways it turns words into numbers.
 
+use super::leap::{DEGREE, leap};
+
 const WORDS: usize = 624;
+/// Fewer skipped words than this are quicker to make than to leap over.
+const SHORTEST_LEAP: u64 = 1 << 24;
 /// PyTorch's seed when none is set. Ours never varies, so that a run can be repeated.
 const DEFAULT_SEED: u64 = 67_280_421_310_721;
 
@@ -50,10 +54,26 @@ impl Generator {
         self.position.saturating_sub(WORDS as u64)
     }
 
-    pub(super) fn word(&mut self) -> u32 {
-        while self.position >= WORDS as u64 {
+    /// Brings the state up to the next word.
+    #[cold]
+    fn catch_up(&mut self) {
+        let twists = self.position / WORDS as u64;
+        self.position %= WORDS as u64;
+        if twists < SHORTEST_LEAP / WORDS as u64 {
+            return (0..twists).for_each(|_| self.twist());
+        }
+        // A seed's own words do not obey the recurrence, so the leap starts after one twist.
+        let mut words = Vec::new();
+        while words.len() < DEGREE + WORDS {
             self.twist();
-            self.position -= WORDS as u64;
+            words.extend_from_slice(&self.state[..]);
+        }
+        *self.state = leap(&words, (twists - 1) * WORDS as u64);
+    }
+
+    pub(super) fn word(&mut self) -> u32 {
+        if self.position >= WORDS as u64 {
+            self.catch_up();
         }
         let mut word = self.state[self.position as usize];
         self.position += 1;
@@ -108,5 +128,23 @@ impl Generator {
             position,
             spare_normal: Some(f64::from_bits(spare)).filter(|spare| !spare.is_nan()),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_leap_lands_where_steps_do() {
+        let (mut leaper, mut walker) = (Generator::new(7), Generator::new(7));
+        for hops in [17, 20] {
+            for _ in 0..hops {
+                walker.skip(1_000_002);
+                walker.word();
+            }
+            leaper.skip(hops * 1_000_003);
+            assert!((0..2 * WORDS).all(|_| leaper.word() == walker.word()));
+        }
     }
 }

@@ -12,6 +12,7 @@ mod generator;
 pub mod indexed;
 mod launch;
 pub mod layout;
+mod leap;
 pub mod ledger;
 pub mod legacy_random;
 pub mod random;

@@ -11,8 +11,8 @@ use crate::compute::Values;
 
 /// A shapes pass draws no more floats or booleans at once than this, which is enough for coin flips.
 const SMALL_DRAW: u64 = 64;
-/// Nor does it catch up with more skipped words than this, which takes about a second.
-const LONGEST_SKIP: u64 = 1 << 31;
+/// A generator that owes more words than this has lost its place.
+const LONGEST_SKIP: u64 = 1 << 48;
 /// Draws by rejection can be skipped only by making them. After more than this, the generator's place is unknown.
 const LONGEST_REJECTION: u64 = 1 << 24;
 
