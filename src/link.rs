@@ -244,6 +244,21 @@ mod tests {
         }
 
         #[test]
+        fn any_fragment_is_read_or_refused(start in "(v[0-9]{0,12}\\.)?", rest in "[A-Za-z0-9_-]{0,40}|.*") {
+            prop_assert!(decode(&(start + &rest)).is_err());
+        }
+
+        #[test]
+        fn a_value_of_any_type_is_read_or_refused(
+            field in "settings|versions|selection|exercise|lesson",
+            key in "gpu|args|busy_mib|files|moment|line|before",
+            value in r#"null|true|-?[1-9][0-9]{0,25}|1e999|"[a-z]{0,3}"|\[{200}|\[-1\]|\{"step":-?9{1,12}\}"#,
+        ) {
+            let json = format!(r#"{{"source":"pass","{field}":{{"{key}":{value}}}}}"#);
+            prop_assert!(decode(&pack(json.as_bytes())).ok().is_none_or(|read| read.source == "pass"));
+        }
+
+        #[test]
         fn a_changed_character_never_gives_another_script(at in 0..FORMAT_1.len(), with in "[A-Za-z0-9_-]|.") {
             let mut link = FORMAT_1.to_owned();
             link.replace_range(at..=at, &with);

@@ -28,6 +28,11 @@ impl Settings {
     pub const MAX_FILES: usize = 200;
     pub const MAX_FILE_BYTES: usize = 1 << 20;
 
+    /// The seconds after which a run is given up, with all its passes.
+    pub fn time_limit(&self) -> u32 {
+        if self.full_run { 3600 } else { 300 }
+    }
+
     /// Adds or replaces a file, unless its path is no module's or it would pass a limit.
     pub fn add_file(&mut self, path: &str, text: String) -> Result<(), String> {
         let is_name = |part: &str| !part.is_empty() && part.chars().all(|it| it.is_alphanumeric() || it == '_');

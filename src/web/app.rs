@@ -43,6 +43,7 @@ pub enum Action {
     Configure(Settings),
     Run,
     Stop,
+    TimeUp(u32),
     Events(String),
     Download(f64),
     Crash(String),
@@ -73,10 +74,12 @@ pub struct App {
     workspace: Workspace,
     playback: Playback,
     engine: Engine,
+    act: Callback<Action>,
     editor: Option<Editor>,
     editor_host: NodeRef,
     /// Set while the text is ahead of the run.
     rerun: Option<Timeout>,
+    deadline: Option<Timeout>,
     /// Counts runs, so that the status line can restart its clock.
     runs: u32,
     download: f64,
@@ -115,9 +118,11 @@ impl Component for App {
             workspace,
             playback: Playback::default(),
             engine,
+            act: context.link().callback(|action| action),
             editor: None,
             editor_host: NodeRef::default(),
             rerun: None,
+            deadline: None,
             runs: 0,
             download: 0.0,
             notice: error.map(Notice::BadLink),
@@ -142,7 +147,7 @@ impl Component for App {
             Closure::<dyn Fn()>::new(move || run.send_message(Action::Run)).into_js_value(),
         );
         editor.load(&self.workspace.document.source);
-        intake::connect(&editor, &context.link().callback(|action| action));
+        intake::connect(&editor, &self.act);
         self.editor = Some(editor);
         self.inspector.update(Look::Restore(self.workspace.selection.clone()));
         context.link().send_message(Action::Run);
@@ -181,6 +186,8 @@ impl Component for App {
                     self.interrupt(Phase::Stopped);
                 }
             }
+            Action::TimeUp(seconds) if self.playback.is_running() => self.interrupt(Phase::TimedOut(seconds)),
+            Action::TimeUp(_) => return false,
             Action::Events(json) => self.receive(&json),
             Action::Download(fraction) => self.download = fraction,
             Action::Crash(reason) => self.interrupt(Phase::Crashed(reason)),
@@ -218,7 +225,7 @@ impl Component for App {
             Action::GoToLine(line) => self.editor.iter().for_each(|editor| editor.go_to_line(line)),
             Action::Replace(source) => self.editor.iter().for_each(|editor| editor.replace(&source, true)),
             Action::Intake(request) => {
-                intake::handle(&mut self.intake, request, &self.workspace, &context.link().callback(|action| action));
+                intake::handle(&mut self.intake, request, &self.workspace, &self.act);
             }
             Action::Look(look) => self.inspector.update(look),
             Action::Answer(reply) => self.answer(reply),
@@ -363,6 +370,8 @@ impl App {
         self.playback.start();
         self.intake.start_run();
         let document = &self.workspace.document;
+        let (seconds, act) = (document.settings.time_limit(), self.act.clone());
+        self.deadline = Some(Timeout::new(seconds * 1000, move || act.emit(Action::TimeUp(seconds))));
         self.inspector.start(document);
         self.engine.run(&document.source, &serde_json::to_string(&document.settings).expect("settings are plain data"));
         self.refresh();

@@ -7,6 +7,7 @@ mod compute;
 mod diagnosis;
 mod holders;
 mod lessons;
+mod limits;
 mod oracle;
 mod pasted;
 mod played;

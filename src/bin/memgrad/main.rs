@@ -1,6 +1,7 @@
 //! The `memgrad` command.
 
 mod input;
+mod limits;
 mod link;
 mod pasted;
 mod report;
@@ -70,12 +71,25 @@ struct RunOptions {
     /// Never shorten a long script (`run` never does)
     #[arg(long)]
     full: bool,
+    /// Give up after so many seconds [default: 300, or 3600 for `run` and with --full]
+    #[arg(long, value_name = "SECONDS")]
+    time_limit: Option<u32>,
+    /// Give up when the script's objects take so much real memory, besides tensor values
+    #[arg(long, value_name = "MIB", default_value_t = 2048)]
+    memory_limit: u32,
     /// Arguments for the script
     #[arg(last = true)]
     args: Vec<String>,
 }
 
 impl RunOptions {
+    /// Imposes the limits, and gives the settings.
+    fn begin(&self) -> Result<Settings, String> {
+        let settings = self.settings()?;
+        limits::impose(self.time_limit.unwrap_or(settings.time_limit()), self.memory_limit);
+        Ok(settings)
+    }
+
     fn settings(&self) -> Result<Settings, String> {
         let mut busy_mib = self.busy.clone();
         let most = self.gpus.map_or(MAX_GPUS, usize::from);
@@ -119,7 +133,7 @@ fn write(stream: Stream, text: &str) {
 }
 
 fn run(options: &RunOptions, snapshot: Option<&Path>) -> Result<u8, String> {
-    let mut settings = options.settings()?;
+    let mut settings = options.begin()?;
     let (name, text) = input::script(&options.script, &mut settings)?;
     let gpu = adapter(settings.compute)?;
     match explain::print(Script::new(&name, &text), &settings, gpu, explain::VALUE_BUDGET, Box::new(write)) {
@@ -136,7 +150,7 @@ fn run(options: &RunOptions, snapshot: Option<&Path>) -> Result<u8, String> {
 }
 
 fn explain(options: &RunOptions, json: bool, preamble: bool) -> Result<u8, String> {
-    let mut settings = options.settings()?;
+    let mut settings = options.begin()?;
     // Whatever is no finding stays out of the JSON.
     let aside = if json { Stream::Stderr } else { Stream::Stdout };
     let (name, text) = match input::read(&options.script, &mut settings)? {
@@ -170,7 +184,7 @@ fn explain(options: &RunOptions, json: bool, preamble: bool) -> Result<u8, Strin
 }
 
 fn fit(options: &RunOptions) -> Result<u8, String> {
-    let mut settings = options.settings()?;
+    let mut settings = options.begin()?;
     let (name, text) = input::script(&options.script, &mut settings)?;
     let fit = explain::largest_batch(&name, &text, &settings);
     write(Stream::Stdout, &report::fit(&fit));
@@ -179,8 +193,12 @@ fn fit(options: &RunOptions) -> Result<u8, String> {
 
 fn main() -> ExitCode {
     let command = Command::parse();
+    std::panic::set_hook(Box::new(|panic| {
+        let cause = panic.payload_as_str().unwrap_or("no cause is known");
+        eprintln!("memgrad: the engine failed, which is a fault in memgrad and not in the script: {cause}");
+    }));
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || match command {
-        Command::Run { options, snapshot } => run(&options, snapshot.as_deref()),
+        Command::Run { options, snapshot } => run(&RunOptions { full: true, ..options }, snapshot.as_deref()),
         Command::Link(options) => options.print(),
         Command::Explain { options, json, preamble } => explain(&options, json, preamble),
         Command::Fit(options) => fit(&options),

@@ -39,6 +39,7 @@ pub fn StatusLine(Props { progress, run, download, compute }: &Props) -> Html {
         (Phase::Done, _) if exit_code == 0 => ("good", "Finished".into()),
         (Phase::Done, _) => ("bad", format!("Exited with code {exit_code}")),
         (Phase::Stopped, _) => ("idle", "Stopped".into()),
+        (Phase::TimedOut(seconds), _) => ("bad", format!("Stopped at the time limit of {} minutes", seconds / 60)),
         (Phase::Crashed(_), _) => ("bad", String::from("The engine stopped")),
     };
     let (fraction, steps) = match (progress.steps, progress.total_steps) {

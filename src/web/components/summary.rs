@@ -40,6 +40,12 @@ impl Verdict {
         if let Phase::Crashed(reason) = phase {
             return verdict(Severity::Error, "The engine stopped", reason, None);
         }
+        if let Phase::TimedOut(seconds) = phase
+            && scene.is_none_or(|scene| scene.stale)
+        {
+            let detail = format!("It was still running after {} minutes. Edit it, or press Run.", seconds / 60);
+            return verdict(Severity::Error, "The script took too long", &detail, None);
+        }
         if let Some(line) = provisional {
             let detail = format!(
                 "Line {line} depends on a value that has not been computed, so from there PyTorch may do otherwise."

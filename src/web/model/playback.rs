@@ -16,6 +16,8 @@ pub enum Phase {
     Running,
     Done,
     Stopped,
+    /// It was given up after so many seconds.
+    TimedOut(u32),
     /// The worker died, for this reason.
     Crashed(String),
 }
