@@ -31,6 +31,11 @@ mod freeze {
         reprlib shutil stat statistics string struct tempfile textwrap threading timeit token tokenize traceback types
         typing warnings weakref";
 
+    /// What the page's engine has inside it: torch, and what an ordinary training loop makes it import.
+    const CORE: &str = "
+        __future__ _collections_abc _sandbox _weakrefset abc collections copy encodings functools keyword operator
+        reprlib time torch types weakref";
+
     /// Files of our `_sandbox` package that take the place of the native module of the same name.
     const REPLACEMENTS: [&str; 4] = ["_random", "errno", "posix", "time"];
 
@@ -65,11 +70,29 @@ mod freeze {
             }
         });
 
-        let compiled: Vec<Vec<u8>> = sources.iter().map(|source| fs::read(cached(source, &out)).unwrap()).collect();
-        let library = FrozenLib::encode(sources.iter().zip(&compiled).map(|(source, bytes)| {
-            (source.module.as_str(), FrozenModule { code: FrozenCodeObject { bytes }, package: source.package })
-        }));
-        fs::write(out.join("library.frozen"), library.bytes).unwrap();
+        let (core, rare): (Vec<&Source>, _) = sources.iter().partition(|source| source.core());
+        for (name, part) in [("core.frozen", &core), ("rare.frozen", &rare)] {
+            let library = FrozenLib::encode(part.iter().map(|source| {
+                let bytes = fs::read(cached(source, &out)).unwrap();
+                (source.module.as_str(), FrozenModule { code: FrozenCodeObject { bytes }, package: source.package })
+            }));
+            fs::write(out.join(name), library.bytes).unwrap();
+        }
+        let names = Vec::from_iter(rare.iter().map(|source| source.module.as_str()));
+        fs::write(out.join("rare.txt"), names.join("\n")).unwrap();
+    }
+
+    impl Source {
+        fn core(&self) -> bool {
+            CORE.split_whitespace().any(|package| self.module.split('.').next() == Some(package))
+        }
+    }
+
+    /// An LZ4 block that holds its bytes as they are. A server's gzip then packs them twice as tightly.
+    fn stored(bytes: &[u8]) -> Vec<u8> {
+        let beyond = bytes.len() - 15;
+        [&(bytes.len() as u32).to_le_bytes()[..], &[0xf0], &vec![255; beyond / 255], &[(beyond % 255) as u8], bytes]
+            .concat()
     }
 
     fn read(path: &Path) -> String {
@@ -102,7 +125,7 @@ mod freeze {
     /// Named by a hash of everything that the bytecode depends on. The library's path holds the compiler's version.
     fn cached(source: &Source, out: &Path) -> PathBuf {
         let mut hasher = DefaultHasher::new();
-        (source, rustpython_pylib::LIB_PATH).hash(&mut hasher);
+        (source, source.core(), rustpython_pylib::LIB_PATH).hash(&mut hasher);
         out.join(format!("{}.{:016x}", source.module, hasher.finish()))
     }
 
@@ -114,7 +137,10 @@ mod freeze {
                 .unwrap_or_else(|error| panic!("{}:{}: {error}", source.label, error.python_location().0));
             // Renamed into place, so that an interrupted build leaves no half-written entry.
             let partial = path.with_extension("partial");
-            fs::write(&partial, FrozenCodeObject::encode(&code).bytes).unwrap();
+            let mut marshalled = Vec::new();
+            rustpython_compiler_core::marshal::serialize_code(&mut marshalled, &code);
+            let block = if source.core() { stored(&marshalled) } else { FrozenCodeObject::encode(&code).bytes };
+            fs::write(&partial, block).unwrap();
             fs::rename(partial, path).unwrap();
         }
     }

@@ -8,7 +8,7 @@ import { median, play, times } from "./lab.js";
 const GPT2 = "tests/oracle/cases/models/big_gpt2.py";
 
 export async function* shapes() {
-  const fake = () => 1000 * Number(execFileSync(process.env.TORCH_PYTHON, ["-W", "ignore", path("bench/fake_tensors.py"), path(GPT2)]));
+  const fake = () => 1000 * Number(execFileSync(process.env.TORCH_PYTHON, ["-W", "ignore", path("bench/fake_tensors.py"), path(GPT2)], { encoding: "utf8" }));
   const run = () => {
     const started = performance.now();
     command(path(GPT2), "--compute", "shapes");

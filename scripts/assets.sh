@@ -15,8 +15,10 @@ done
 
 # Not left to Trunk, which would run wasm-bindgen over these large modules at every build of the page.
 for worker in ${MEMGRAD_WORKERS-worker_gpu worker_cpu}; do
-    cargo build --profile wasm --target wasm32-unknown-unknown --locked --no-default-features --features worker \
-        --bin "$worker"
+    generated=$(cargo build --profile wasm --target wasm32-unknown-unknown --locked --no-default-features \
+        --features worker --bin "$worker" --message-format json-render-diagnostics |
+        sed -n 's|.*"out_dir":"\([^"]*/memgrad-[^"/]*/out\)".*|\1|p')
+    cp "$generated/rare.frozen" "$out/library.bin"
     module=${CARGO_TARGET_DIR:-target}/wasm32-unknown-unknown/wasm/$worker.wasm
     if [ "$module" -nt "$out/${worker}_bg.wasm" ]; then
         wasm-bindgen --target web --no-typescript --out-dir "$out" "$module"

@@ -7,6 +7,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::compute::Gpu;
 use crate::explain::{Examiner, play};
+use crate::python::library::{self, Rare};
 use crate::trace::{Compute, Event, Settings};
 
 /// The most of one write that is sent on. The page's console keeps less than this, and from the end.
@@ -22,9 +23,21 @@ extern "C" {
     fn log_error(message: &str);
 }
 
-/// A panic traps with no message of its own, so this leaves one in the browser's console.
-pub fn log_panics() {
+pub fn start() {
+    // A panic traps with no message of its own, so this leaves one in the browser's console.
     std::panic::set_hook(Box::new(|panic| log_error(&panic.to_string())));
+    library::set_rare(Rare::Absent(|| wasm_bindgen::throw_val("library".into())));
+}
+
+/// Gives the contents of `library.bin`. Without them, a run that imports a rare module throws the string `library`.
+#[wasm_bindgen(js_name = addLibrary)]
+pub fn add_library(bytes: Vec<u8>) {
+    library::set_rare(Rare::Present(bytes.leak()));
+}
+
+#[wasm_bindgen(js_name = warmUp)]
+pub fn warm_up() {
+    crate::python::warm_up();
 }
 
 /// Runs a script, and calls `emit` with each event as JSON or, given a query, with its answer.

@@ -9,5 +9,5 @@ pub fn run(source: &str, settings: &str, emit: js_sys::Function, query: Option<S
 }
 
 fn main() {
-    worker::log_panics();
+    worker::start();
 }

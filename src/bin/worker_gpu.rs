@@ -17,6 +17,12 @@ thread_local! {
     static ANSWERS: RefCell<[Option<Option<Gpu>>; 2]> = RefCell::default();
 }
 
+#[wasm_bindgen]
+extern "C" {
+    /// In `www/js/engine/worker.ts`.
+    fn breath() -> Option<js_sys::Promise>;
+}
+
 fn wait(future: Pin<Box<dyn Future<Output = ()>>>) {
     let promise = future_to_promise(async {
         future.await;
@@ -47,5 +53,6 @@ pub fn run(source: &str, settings: &str, emit: js_sys::Function, query: Option<S
 }
 
 fn main() {
-    worker::log_panics();
+    worker::start();
+    memgrad::explain::between_iterations(|| _ = breath().map(|pause| jspi_block_on_promise(&pause)));
 }

@@ -135,5 +135,6 @@ impl Markers {
             (self.emit)(Event::Toggles(toggles));
         }
         collector::tick(ended.effort, vm);
+        super::breath::breathe();
     }
 }

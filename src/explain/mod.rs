@@ -1,5 +1,6 @@
 //! Runs a script and says what it does: its steps, who holds its memory, what is wrong, and how to fix it.
 
+mod breath;
 mod diagnose;
 mod examiner;
 mod fit;
@@ -19,6 +20,7 @@ mod syntax;
 mod toggles;
 mod verdict;
 
+pub use breath::between_iterations;
 pub use diagnose::diagnose;
 pub use examiner::Examiner;
 pub use fit::largest_batch;

@@ -1,12 +1,13 @@
 //! One execution of a script, in an interpreter of its own.
 
+use std::cell::RefCell;
 use std::sync::{Mutex, PoisonError};
 
 use ruff_python_ast::{Mod, ModModule};
 use rustpython_vm::builtins::{PyBaseExceptionRef, PyCode};
 use rustpython_vm::compiler::core::SourceFileBuilder;
 use rustpython_vm::compiler::{Mode, codegen};
-use rustpython_vm::{AsObject, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, Interpreter, PyRef, PyResult, VirtualMachine};
 
 use super::script::FILE_SITES;
 use super::{MAX_SCRIPT_BYTES, Script, console, frames, sandbox, teardown, torch, traceback};
@@ -14,6 +15,18 @@ use crate::trace::{Failure, Settings};
 
 /// RustPython's method cache is shared by the whole process, and its reference counts are not atomic.
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+thread_local! {
+    static WARM: RefCell<Option<Interpreter>> = const { RefCell::new(None) };
+}
+
+/// Builds the next execution's interpreter now, with torch imported. That is most of a short script's time.
+pub fn warm_up() {
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let interpreter = WARM.take().unwrap_or_else(sandbox::interpreter);
+    interpreter.enter(|vm| drop(vm.import("_sandbox.warm", 0).expect("torch can be imported")));
+    WARM.set(Some(interpreter));
+}
 
 /// Watches an execution from the inside.
 pub trait Observer {
@@ -48,7 +61,7 @@ pub fn run(script: &Script, settings: &Settings, output: console::Sink, observer
     }
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     console::open(output);
-    let interpreter = sandbox::interpreter(script, &settings.args);
+    let interpreter = WARM.take().unwrap_or_else(sandbox::interpreter);
     let ending = interpreter.enter(|vm| {
         let result = execute(script, settings, observer, vm);
         observer.ended(vm);
@@ -66,7 +79,7 @@ pub fn run(script: &Script, settings: &Settings, output: console::Sink, observer
 }
 
 fn execute(script: &Script, settings: &Settings, observer: &mut dyn Observer, vm: &VirtualMachine) -> PyResult<()> {
-    sandbox::install(script, vm)?;
+    sandbox::install(script, &settings.args, vm)?;
     let code = compile(script, |module| observer.instrument(module, vm), vm)?;
     add_files(settings, observer, vm)?;
     let scope = vm.new_scope_with_main()?;

@@ -5,6 +5,8 @@ mod console;
 pub mod frames;
 mod interpreter;
 mod iterators;
+pub mod library;
+mod powers;
 mod sandbox;
 mod script;
 mod teardown;
@@ -12,7 +14,7 @@ pub mod torch;
 mod traceback;
 
 pub use console::MAX_OUTPUT_BYTES;
-pub use interpreter::{Ending, Observer, run};
+pub use interpreter::{Ending, Observer, run, warm_up};
 pub use iterators::gated;
 pub use sandbox::{environment_variable, provides};
 pub use script::{MAX_SCRIPT_BYTES, Script};

@@ -2,14 +2,11 @@
 
 use rustpython_vm::builtins::{PyBytes, PyStrRef};
 use rustpython_vm::common::rc::PyRc;
-use rustpython_vm::frozen::FrozenLib;
 use rustpython_vm::vm::Paths;
 use rustpython_vm::{AsObject, Interpreter, PyResult, Settings, VirtualMachine};
 
-use super::{Script, collector, console, frames, iterators};
+use super::{Script, collector, console, frames, iterators, library, powers};
 use crate::trace::Stream;
-
-const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.frozen"));
 
 /// The native modules of RustPython that scripts may import. They only compute.
 const NATIVE: &str = "
@@ -17,9 +14,8 @@ const NATIVE: &str = "
     _operator _random _sre _statistics _string _struct _suggestions _tokenize _types
     _typing _warnings _weakref array atexit binascii cmath gc itertools marshal math unicodedata";
 
-pub fn interpreter(script: &Script, args: &[String]) -> Interpreter {
+pub fn interpreter() -> Interpreter {
     let mut settings = Settings::default();
-    settings.argv = [script.name().to_owned()].into_iter().chain(args.iter().cloned()).collect();
     settings.hash_seed = Some(0);
     settings.utf8_mode = 1;
     settings.install_signal_handlers = false;
@@ -28,10 +24,11 @@ pub fn interpreter(script: &Script, args: &[String]) -> Interpreter {
 
     let builder = Interpreter::builder(settings);
     let standard = rustpython_stdlib::stdlib_module_defs(&builder.ctx);
-    let ours = [iterators::module_def(&builder.ctx), super::torch::module_def(&builder.ctx)];
+    let ours =
+        [iterators::module_def, library::module_def, super::torch::module_def].map(|define| define(&builder.ctx));
     builder
         .add_native_modules(&standard)
-        .add_frozen_modules(FrozenLib::from_ref(&LIBRARY).decode())
+        .add_frozen_modules(library::modules())
         .init_hook(move |vm| {
             let state = PyRc::get_mut(&mut vm.state).expect("nothing shares the state before initialization");
             state.gc.disable();
@@ -46,9 +43,12 @@ pub fn interpreter(script: &Script, args: &[String]) -> Interpreter {
 }
 
 /// Finishes what [`interpreter`] began, from inside it.
-pub fn install(script: &Script, vm: &VirtualMachine) -> PyResult<()> {
+pub fn install(script: &Script, args: &[String], vm: &VirtualMachine) -> PyResult<()> {
+    let argv = [script.name()].into_iter().chain(args.iter().map(String::as_str));
+    vm.sys_module.set_attr("argv", vm.ctx.new_list(argv.map(|word| vm.new_pyobj(word)).collect()), vm)?;
     frames::set_script_name(vm.ctx.intern_str(script.name()));
     collector::install(vm)?;
+    powers::install(vm);
     let iterators = rustpython_vm::import::import_builtin(vm, "_iterators")?;
     for name in ["enumerate", "sum", "zip"] {
         vm.builtins.set_attr(name, iterators.get_attr(name, vm)?, vm)?;
@@ -67,7 +67,7 @@ pub fn install(script: &Script, vm: &VirtualMachine) -> PyResult<()> {
 /// Whether memgrad has a top-level module of this name.
 pub fn provides(module: &str) -> bool {
     let mut native = NATIVE.split_whitespace().chain(["builtins", "sys", "__main__"]);
-    native.any(|name| name == module) || FrozenLib::from_ref(&LIBRARY).decode().any(|(name, _)| name == module)
+    native.any(|name| name == module) || library::modules().iter().any(|(name, _)| *name == module)
 }
 
 /// `os.environ.get(name)` in the running script. It imports nothing: without `os`, nothing has been set.

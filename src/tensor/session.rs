@@ -190,8 +190,12 @@ pub fn start(options: Options) -> Rc<Session> {
     session
 }
 
+pub fn running() -> Option<Rc<Session>> {
+    CURRENT.with_borrow(Option::clone)
+}
+
 pub fn current() -> Rc<Session> {
-    CURRENT.with_borrow(|session| session.clone().expect("tensors are used only during a pass"))
+    running().expect("tensors are used only during a pass")
 }
 
 impl Session {

@@ -68,3 +68,21 @@ test("a run that is waiting for the GPU can be stopped, and the next one uses th
   assert.equal(await playground.output(), "262144.0\n");
   assert.match(await playground.status.textContent(), /Finished.*on WebGPU/);
 });
+
+test("when the GPU device is lost, the CPU finishes the run, and the next gets a new device", async (t) => {
+  const playground = await browser.open(t, link('import torch\nprint((torch.ones(64, device="cuda") * 3).sum().item())', { compute: "gpu" }));
+  const loseOnce = () => {
+    const original = GPUDevice.prototype.createCommandEncoder;
+    GPUDevice.prototype.createCommandEncoder = function (options) {
+      GPUDevice.prototype.createCommandEncoder = original;
+      this.destroy();
+      return original.call(this, options);
+    };
+  };
+  await Promise.all((await playground.engines()).map((worker) => worker.evaluate(loseOnce)));
+  for (const place of [/Finished.*on the CPU/, /Finished.*on WebGPU/]) {
+    await playground.click("Run");
+    assert.equal(await playground.output(), "192.0\n");
+    assert.match(await playground.status.textContent(), place);
+  }
+});

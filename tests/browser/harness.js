@@ -166,6 +166,17 @@ export class Playground {
     return this.page.evaluate(() => navigator.clipboard.readText());
   }
 
+  /** The workers that run scripts, once the spare has joined the one for runs and the one for the views. */
+  async engines() {
+    const isEngine = (worker) => worker.evaluate(() => performance.getEntriesByType("resource").some(({ name }) => /worker_.pu\.js/.test(name))).catch(() => false);
+    for (;;) {
+      const workers = this.page.workers();
+      const found = await Promise.all(workers.map(isEngine));
+      if (found.filter(Boolean).length >= 3) return workers.filter((_, at) => found[at]);
+      await this.page.waitForTimeout(100);
+    }
+  }
+
   output() {
     return this.console.textContent();
   }

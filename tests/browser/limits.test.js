@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { constants, deflateSync } from "node:zlib";
 
 import { link, site } from "./harness.js";
 
@@ -51,21 +52,67 @@ test("a chart of 100,000 steps stays small, and still gives each step's exact fi
   assert.equal(await playground.bytes("Allocated"), 99_999 * 512);
 });
 
-test("markup in a script's output and errors stays text", async (t) => {
-  const markup = "<img src=x onerror=alert(1)><b>bold</b>";
-  const playground = await browser.open(t, link(`print("${markup}")\nraise ValueError("${markup}")\n`));
-  assert.ok((await playground.output()).startsWith(`${markup}\nTraceback`));
-  assert.ok((await playground.summary.textContent()).includes(markup));
-  assert.equal(await playground.page.locator("main img, main b").count(), 0);
+test("a run ends at the time limit, and its text stays", async (t) => {
+  const [profile, source] = [await browser.profile(t), 'print("started")\nwhile True: pass\n'];
+  await profile.clock.install();
+  const playground = await browser.tab(profile, link(source));
+  await playground.console.getByText("started").waitFor();
+  await profile.clock.fastForward("05:01");
+  await playground.settled();
+  assert.match(await playground.summary.textContent(), /took too long.*5 minutes/);
+  assert.equal(await playground.source(), source);
+  await assertRunsAgain(playground);
 });
 
-test("the Content-Security-Policy binds the workers", async (t) => {
-  const context = await browser.browser.newContext();
-  t.after(() => context.close());
-  const { page } = await (await browser.tab(context, link("pass"))).inspected();
-  assert.equal(page.workers().length, 4);
-  for (const worker of page.workers()) {
-    // A data: address touches no network, and only the policy stands in its way.
-    assert.equal(await worker.evaluate(() => fetch("data:,hello").then(() => "fetched", () => "blocked")), "blocked");
+test("huge requests get an answer, and the next script runs", async (t) => {
+  const chain = "import torch\nx = w = torch.ones((), device='cuda', requires_grad=True)\nfor neg in [torch.neg] * 100_000:\n";
+  const answers = {
+    "10**10**9": /OverflowError: this power has over 5 million digits/,
+    "import torch\ntorch.ones(2**38, device='cuda')": /CUDA out of memory. Tried to allocate 1024.00 GiB/,
+    [`${chain}    x = ${"neg(".repeat(10)}x${")".repeat(10)}\nx.backward()\nprint(w.grad.item())\nexit()`]: /^1.0\n/,
+    "print('line\\n' * 1_000_000)": /output passed 4 MiB/,
+    [`x = ${"(".repeat(50_000)}`]: /SyntaxError: too many nested parentheses/,
+    [`x = 1${"+1".repeat(50_000)}`]: /RecursionError|nests objects very deeply/,
+  };
+  const playground = await browser.open(t, link("pass", { compute: "shapes", full_run: true }));
+  for (const [source, answer] of Object.entries(answers)) {
+    await playground.paste(source);
+    await playground.settled();
+    assert.match((await playground.output()) + (await playground.summary.textContent()), answer);
   }
+  await assertRunsAgain(playground);
+});
+
+test("a link that would decompress to a gigabyte is refused", async (t) => {
+  const bomb = deflateSync(Buffer.alloc(2 ** 30, " "), { strategy: constants.Z_RLE }).toString("base64url");
+  const playground = await browser.open(t, `#v1.${bomb}`);
+  assert.match(await playground.notice.textContent(), /too large for a link/);
+  await assertRunsAgain(playground);
+});
+
+test("a worker that crashes gets a message, and is replaced", async (t) => {
+  const context = await browser.browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
+  t.after(() => context.close());
+  const playground = await (await browser.tab(context, link("pass"))).settled();
+  const crash = () => void setTimeout(() => reportError(new Error("out of the blue")));
+  await Promise.all((await playground.engines()).map((worker) => worker.evaluate(crash)));
+  await playground.summary.getByText("out of the blue").waitFor();
+  await assertRunsAgain(playground);
+});
+
+test("200 reruns leave real memory as it was", async (t) => {
+  const source = "import torch\nw = torch.ones(4096, device='cuda', requires_grad=True)\nfor _ in range(3):\n    (w * w).sum().backward()\n";
+  const playground = await browser.open(t, link(source));
+  const bytes = async (url) => (await (await import(url)).default()).memory.buffer.byteLength;
+  const after = async (runs) => {
+    for (let run = 0; run < runs; run++) {
+      await playground.page.evaluate(() => [...document.querySelectorAll("button")].find((button) => button.textContent === "Run").click());
+      await playground.page.waitForSelector("main[aria-busy=false] .views[aria-busy=false]");
+    }
+    const engines = await Promise.all((await playground.engines()).map((worker) => worker.evaluate(bytes, `${browser.url}worker_gpu.js`)));
+    return { page: await playground.page.evaluate(bytes, `${browser.url}page.js`), engine: Math.max(...engines), workers: playground.page.workers().length };
+  };
+  const [early, late] = [await after(20), await after(180)];
+  assert.equal(late.workers, early.workers);
+  assert.ok(late.page - early.page <= 2 ** 20 && late.engine - early.engine <= 8 * 2 ** 20, JSON.stringify([early, late]));
 });

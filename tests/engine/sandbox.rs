@@ -193,6 +193,19 @@ fn passes_leave_no_objects_behind() {
 }
 
 #[test]
+fn a_call_with_keywords_prints_nothing_of_the_callee() {
+    let source = "
+import torch
+class Layer(torch.nn.Identity):
+    def __repr__(self): print('layer')
+torch.Tensor.__repr__ = lambda self: print('tensor')
+Layer()(**{'input': torch.ones(2).sum(**{})})
+print(type(torch.ones).__qualname__, torch.ones.__qualname__, torch.Tensor.sum.__qualname__)
+";
+    assert_eq!(printed(source), "builtin_function ones Tensor.sum\n");
+}
+
+#[test]
 fn exit_gives_its_status() {
     let pass = played::shapes("import sys\nsys.exit(3)");
     assert_eq!((pass.outcome().exit_code, &pass.outcome().failure), (3, &None));

@@ -116,6 +116,12 @@ impl Function {
         zelf.name.clone()
     }
 
+    /// Without one, RustPython takes the `repr` of what is called with `**`, which for a method prints its tensor.
+    #[pygetset]
+    fn __qualname__(zelf: &Py<Self>) -> String {
+        zelf.name.clone()
+    }
+
     /// A layer may hold a function as its activation, and be copied or saved with it.
     #[pymethod]
     fn __reduce__(zelf: &Py<Self>, vm: &VirtualMachine) -> PyResult<(PyObjectRef, (String, bool))> {
@@ -134,6 +140,11 @@ impl Method {
     #[pygetset]
     fn __name__(zelf: &Py<Self>) -> String {
         zelf.0.name.clone()
+    }
+
+    #[pygetset]
+    fn __qualname__(zelf: &Py<Self>) -> String {
+        format!("Tensor.{}", zelf.0.name)
     }
 
     #[pygetset]
@@ -202,13 +213,13 @@ impl Function {
             self.autocast(&mut values, vm)?;
         }
         let call = Call { vm, name: &self.name, in_place: self.in_place, signature, values };
-        let session = session::current();
-        let tainted = session.tainted.replace(false);
+        // torch may be imported ahead of its pass.
+        let before = session::running().map(|session| (session.tainted.replace(false), session));
         let result = match self.row.body {
             Body::Closure(run) => run(&call),
             Body::Pointwise(op) => run_pointwise(op, &call),
         };
-        session.tainted.set(tainted);
+        before.inspect(|(tainted, session)| session.tainted.set(*tainted));
         result
     }
 

@@ -1,13 +1,14 @@
 // The messages between the page, the engine's worker and the relay.
 //
-//   page --Boot, Request--> worker --each event--> relay --Batch--> page
+//   page --Boot, a port, Request--> worker --each event--> relay --Batch--> page
 
-/** The first message to the engine's worker. */
+/** The first message to the engine's worker. The second is its port to the relay. */
 export interface Boot {
   module: WebAssembly.Module;
   /** The address of wasm-bindgen's JavaScript for the module. */
   bindings: string;
-  relay: MessagePort;
+  /** The rare Python modules, once some script has needed them. */
+  library: Uint8Array | undefined;
 }
 
 export interface Request {
@@ -25,6 +26,8 @@ export type Report = number | string | End;
 export interface End {
   /** Why the engine trapped, if it did. It can't be used again. */
   crash?: string;
+  /** The script imported a module that the worker lacks. It can't be used again either. */
+  needsLibrary?: boolean;
 }
 
 export interface Batch {

@@ -1,30 +1,61 @@
 // The worker that runs scripts. A run blocks it, so it can't keep a timer: it hands each event to the relay at once.
 
-import type { Boot, Report, Request } from "./protocol.ts";
+import type { Boot, End, Report, Request } from "./protocol.ts";
 
 interface Bindings {
   default(options: { module_or_path: WebAssembly.Module }): Promise<unknown>;
+  addLibrary(bytes: Uint8Array): void;
+  warmUp(): void;
   run(source: string, settings: string, emit: (event: string) => void, query?: string): Promise<void> | void;
 }
 
-async function load({ module, bindings }: Boot): Promise<Bindings> {
+const BREATH_MS = 20;
+let lastBreath = 0;
+
+/** Now and then, a short wait for the engine. Chrome ends a worker at once if it waits, and else only after two seconds. */
+function breath(): Promise<unknown> | undefined {
+  if (performance.now() < lastBreath + BREATH_MS) return undefined;
+  lastBreath = performance.now();
+  const { port1, port2 } = new MessageChannel();
+  port1.start();
+  port2.postMessage(undefined);
+  return new Promise((resolve) => port1.addEventListener("message", resolve)).finally(() => port1.close());
+}
+
+Object.assign(globalThis, { breath });
+
+async function load({ module, bindings, library }: Boot): Promise<Bindings> {
   const engine: Bindings = await import(bindings);
   await engine.default({ module_or_path: module });
+  if (library) engine.addLibrary(library);
+  engine.warmUp();
   return engine;
+}
+
+function endOf(error: unknown): End {
+  if (error === "library") return { needsLibrary: true };
+  const trapped = error instanceof WebAssembly.RuntimeError || error instanceof RangeError;
+  const cause = "This happens when a script takes more than 2 GiB of real memory, or nests objects very deeply.";
+  return { crash: trapped ? `${cause} Edit the script or press Run. (${error})` : String(error) };
 }
 
 function serve(boot: Boot): void {
   const loading = load(boot);
-  const report = (message: Report): void => boot.relay.postMessage(message);
-  addEventListener("message", async ({ data }: MessageEvent<Request>) => {
+  let relay: MessagePort;
+  const report = (message: Report): void => relay.postMessage(message);
+  addEventListener("message", async ({ data }: MessageEvent<MessagePort | Request>) => {
+    if (data instanceof MessagePort) {
+      relay = data;
+      return;
+    }
     report(data.run);
     try {
-      await (await loading).run(data.source, data.settings, report, data.query);
+      const engine = await loading;
+      await engine.run(data.source, data.settings, report, data.query);
       report({});
+      engine.warmUp();
     } catch (error) {
-      const trapped = error instanceof WebAssembly.RuntimeError || error instanceof RangeError;
-      const cause = "This happens when a script takes more than 2 GiB of real memory, or nests objects very deeply.";
-      report({ crash: trapped ? `${cause} Edit the script or press Run. (${error})` : String(error) });
+      report(endOf(error));
     }
   });
 }

@@ -1,6 +1,6 @@
 // The page's side of working offline. service-worker.ts is the other.
 
-import { BUILD } from "../engine/engine.ts";
+import { BUILD } from "../engine/supply.ts";
 
 let registration: ServiceWorkerRegistration | undefined;
 

@@ -95,6 +95,8 @@ class Module:
                 return own["_modules"][name]
             if name in own["_buffers"]:
                 return own["_buffers"][name]
+        if name == "__qualname__":  # Or else RustPython takes the whole model's repr at every `model(**batch)`.
+            return type(self).__name__
         raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
 
     def __setattr__(self, name: str, value: Any) -> None:
