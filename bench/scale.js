@@ -2,7 +2,7 @@
 
 import { execFileSync } from "node:child_process";
 
-import { command, path } from "../tests/browser/harness.js";
+import { path } from "../tests/browser/harness.js";
 import { median, play, times } from "./lab.js";
 
 const GPT2 = "tests/oracle/cases/models/big_gpt2.py";
@@ -11,7 +11,7 @@ export async function* shapes() {
   const fake = () => 1000 * Number(execFileSync(process.env.TORCH_PYTHON, ["-W", "ignore", path("bench/fake_tensors.py"), path(GPT2)], { encoding: "utf8" }));
   const run = () => {
     const started = performance.now();
-    command(path(GPT2), "--compute", "shapes");
+    execFileSync(path("target/release/memgrad"), ["run", path(GPT2), "--compute", "shapes"], { stdio: "ignore" });
     return performance.now() - started;
   };
   const [theirs, ours] = [median(await times(3, fake)), median(await times(9, run))];

@@ -20,6 +20,8 @@ export class Engine {
   ) {
     this.#onDownload = onDownload;
     this.#onCrash = onCrash;
+    // The download goes on while the page draws itself. If it fails, the first run tries again and says so.
+    loadEngine(onDownload).catch(() => {});
     this.#relay.addEventListener("error", () => onCrash("The engine could not be loaded. Reload the page."));
     this.#relay.addEventListener("message", ({ data }: MessageEvent<Batch>) => {
       const request = this.#request;

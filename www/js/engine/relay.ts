@@ -5,13 +5,11 @@
 
 import type { Batch, End, Report } from "./protocol.ts";
 
-/** A run's first batches come sooner, since a short one is then over. */
-const BATCH_MS = [20, 10, 10, 20];
-const LATER_BATCH_MS = 40;
+/** Long enough for a short script to end, since drawing half of its chart would only slow it. */
+const BATCH_MS = 50;
 
 let source: MessagePort | undefined;
 let run = 0;
-let batches = 0;
 let events: string[] = [];
 let timer: number | undefined;
 
@@ -27,10 +25,10 @@ function receive({ data }: MessageEvent<Report>): void {
   if (typeof data === "number") {
     run = data;
     events = [];
-    batches = 0;
   } else if (typeof data === "string") {
     events.push(data);
-    timer ??= setTimeout(() => flush(), BATCH_MS[batches++] ?? LATER_BATCH_MS);
+    if (data.startsWith('{"Finished"')) flush();
+    else timer ??= setTimeout(() => flush(), BATCH_MS);
   } else {
     flush(data);
   }

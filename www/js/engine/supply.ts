@@ -27,20 +27,24 @@ async function get(file: string): Promise<Response> {
   return response;
 }
 
-async function download(onProgress: (fraction: number) => void): Promise<WebAssembly.Module> {
-  const response = await get(`${BUILD}_bg.wasm`);
+async function follow(response: Response, onProgress: (fraction: number) => void): Promise<void> {
   // The header counts compressed bytes, and we see them expanded: by about three, for this module.
   const expected = Number(response.headers.get("Content-Length")) * (response.headers.has("Content-Encoding") ? 3 : 1);
-  let received = 0;
-  const counter = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, output) {
-      received += chunk.length;
-      if (expected) onProgress(Math.min(received / expected, 0.99));
-      output.enqueue(chunk);
-    },
-  });
-  const headers = { "Content-Type": "application/wasm" };
-  const module = await WebAssembly.compileStreaming(new Response(response.body?.pipeThrough(counter), { headers }));
+  let [received, shown] = [0, 0];
+  const write = (chunk: Uint8Array): void => {
+    received += chunk.length;
+    const fraction = Math.min(received / expected, 0.99);
+    if (expected && fraction > shown + 0.05) onProgress((shown = fraction));
+  };
+  await response.body?.pipeTo(new WritableStream({ write }));
+}
+
+async function download(onProgress: (fraction: number) => void): Promise<WebAssembly.Module> {
+  const response = await get(`${BUILD}_bg.wasm`);
+  const following = follow(response.clone(), onProgress);
+  // Not every host knows this type.
+  const typed = new Response(response.body, { headers: { "Content-Type": "application/wasm" } });
+  const [module] = await Promise.all([WebAssembly.compileStreaming(typed), following]);
   onProgress(1);
   return module;
 }
