@@ -2,6 +2,13 @@
 
 CHECKS=(rustfmt ruff mypy oxlint tsc rust browser clippy)
 
+# Tests leave a core idle much of the time. If the check $1 is still to come, this builds for it meanwhile, by running
+# ./dev with the other arguments. The check itself reports any failure.
+ahead_of() {
+    [[ " $ASKED " == *" $1 "* ]] || return 0
+    nice ./dev "${@:2}" >/dev/null 2>&1 &
+}
+
 check_rustfmt() {
     need_rust_linters
     cargo fmt --check
@@ -30,6 +37,7 @@ check_tsc() {
 check_rust() {
     need_rust
     need_adapter
+    ahead_of browser build site
     # The unit tests need a build of the whole library of their own, and are too small to gain from optimising it.
     cargo test --release --locked --lib --config profile.release.package.memgrad.opt-level=0
     cargo test --release --locked --test engine
@@ -37,11 +45,14 @@ check_rust() {
 
 # The tests compare the page with the command, so both are built.
 check_browser() {
-    need_site_tools
+    need_rust
     need_chromium
     need_firefox
     cargo build --release --locked
+    wait
+    need_site_tools
     trunk build
+    ahead_of clippy test clippy
     node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.js
 }
 

@@ -65,21 +65,33 @@ test("a run ends at the time limit, and its text stays", async (t) => {
 });
 
 test("huge requests get an answer, and the next script runs", async (t) => {
-  const chain = "import torch\nx = w = torch.ones((), device='cuda', requires_grad=True)\nfor neg in [torch.neg] * 100_000:\n";
   const answers = {
     "10**10**9": /OverflowError: this power has over 5 million digits/,
     "import torch\ntorch.ones(2**38, device='cuda')": /CUDA out of memory. Tried to allocate 1024.00 GiB/,
-    [`${chain}    x = ${"neg(".repeat(10)}x${")".repeat(10)}\nx.backward()\nprint(w.grad.item())\nexit()`]: /^1.0\n/,
     "print('line\\n' * 1_000_000)": /output passed 4 MiB/,
     [`x = ${"(".repeat(50_000)}`]: /SyntaxError: too many nested parentheses/,
     [`x = 1${"+1".repeat(50_000)}`]: /RecursionError|nests objects very deeply/,
   };
-  const playground = await browser.open(t, link("pass", { compute: "shapes", full_run: true }));
+  const playground = await browser.open(t, link("pass", { compute: "shapes" }));
   for (const [source, answer] of Object.entries(answers)) {
     await playground.paste(source);
     await playground.settled();
     assert.match((await playground.output()) + (await playground.summary.textContent()), answer);
   }
+  await assertRunsAgain(playground);
+});
+
+test("a graph of a million nodes goes through backward, and is dropped", async (t) => {
+  const source = `import torch
+x = w = torch.ones((), device="cuda", requires_grad=True)
+for neg in [torch.neg] * 10_000:
+    x = ${"neg(".repeat(100)}x${")".repeat(100)}
+x.backward()
+del x
+print("gradient", w.grad.item())
+`;
+  const playground = await browser.tab(await browser.profile(t), link(source, { compute: "shapes", full_run: true }));
+  await playground.console.getByText("gradient 1.0").waitFor();
   await assertRunsAgain(playground);
 });
 

@@ -66,8 +66,8 @@ test("markup in a variable's name stays text in the page and in every export", a
   const source = `import torch
 w = torch.ones(2**20, device="cuda", requires_grad=True)
 Box = type("${markup}", (), {})
-globals()["${markup}"] = Box()
-def keep(value): vars(globals()["${markup}"]).setdefault("=cmd|${markup}", []).append(value)
+globals()["kept${markup}"] = Box()
+def keep(value): vars(globals()["kept${markup}"]).setdefault("=cmd|${markup}", []).append(value)
 for step in range(6):
     keep((w * 2).exp())
 `;
@@ -75,7 +75,7 @@ for step in range(6):
   assert.ok((await playground.holders.first().textContent()).includes(markup));
   for (const view of ["Graph", "Allocator", "Holders"]) {
     await playground.view(view);
-    assert.equal(await playground.page.locator("img, main b").count(), 0);
+    assert.equal(await playground.page.locator("img[src=x], b").count(), 0);
   }
 
   await playground.click("Export");

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use wasm_bindgen::prelude::*;
 use web_sys::Element;
 use yew::prelude::*;
 
@@ -33,7 +34,9 @@ pub fn ConsolePanel(Props { transcript, traceback, settings, act }: &Props) -> H
     };
     use_effect_with((output.clone(), transcript.clone(), traceback.clone()), move |(output, ..)| {
         if let Some(output) = output.cast::<Element>().filter(|_| *following.borrow()) {
-            output.set_scroll_top(output.scroll_height());
+            // Measuring now would lay out the whole page in the task that has just changed it.
+            let scroll = Closure::once_into_js(move || output.set_scroll_top(output.scroll_height()));
+            _ = gloo::utils::window().request_animation_frame(scroll.unchecked_ref());
         }
     });
 
