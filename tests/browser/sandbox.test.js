@@ -62,7 +62,7 @@ test("the Content-Security-Policy binds the workers", async (t) => {
 });
 
 test("markup in a variable's name stays text in the page and in every export", async (t) => {
-  const markup = "<img src=x onerror=alert(1)><b>bold</b>";
+  const markup = "<img/src='x'/onerror='alert(1)'><b>bold</b>";
   const source = `import torch
 w = torch.ones(2**20, device="cuda", requires_grad=True)
 Box = type("${markup}", (), {})

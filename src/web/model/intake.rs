@@ -29,13 +29,24 @@ fn stem(name: &str) -> &str {
 }
 
 /// The path at which a text's imports would look for a file: `nets/mlp.py` for `mlp.py`, after `from nets.mlp import Mlp`.
-fn imported_as(name: &str, text: &str) -> Option<String> {
+/// A relative import starts from `importer`, the path of the text.
+fn imported_as(name: &str, importer: &str, text: &str) -> Option<String> {
     let statements =
         text.lines().filter_map(|line| line.trim().strip_prefix("import ").or(line.trim().strip_prefix("from ")));
-    let mut modules = statements.flat_map(|rest| rest.split(" import ").next().unwrap_or(rest).split(','));
+    let mut modules = statements.flat_map(|rest| match rest.split_once(" import ") {
+        Some((dots, names)) if dots.trim_matches('.').is_empty() => {
+            names.split(',').map(|name| format!("{dots}{}", name.trim_matches([' ', '(', ')']))).collect()
+        }
+        Some((module, _)) => vec![module.to_owned()],
+        None => rest.split(',').map(str::to_owned).collect(),
+    });
     modules.find_map(|module| {
-        let module = module.split_whitespace().next()?.trim_start_matches('.');
-        (module.rsplit('.').next() == Some(stem(name))).then(|| module.replace('.', "/") + ".py")
+        let dotted = module.split_whitespace().next()?;
+        let module = dotted.trim_start_matches('.');
+        let mut parts = Vec::from_iter(importer.split('/').filter(|_| module != dotted));
+        parts.truncate(parts.len().saturating_sub(dotted.len() - module.len()));
+        parts.extend(module.split('.'));
+        (parts.last() == Some(&stem(name))).then(|| parts.join("/") + ".py")
     })
 }
 
@@ -98,19 +109,25 @@ impl Intake {
             let text = text.as_deref().filter(|text| !text.contains('\0'));
             texts.push((name.as_str(), text.ok_or_else(|| format!("{name} is not a text file in UTF-8"))?));
         }
-        let (mut script, mut added) = (None, Vec::new());
-        for &(name, text) in &texts {
-            let others = texts.iter().filter(|other| other.0 != name).map(|other| other.1);
-            let importers =
-                others.chain([document.source.as_str()]).chain(document.settings.files.values().map(String::as_str));
-            let path = importers.filter(|_| name.ends_with(".py")).find_map(|importer| imported_as(name, importer));
-            if path.is_none() && script.is_none() {
-                script = Some((name, text));
-            } else {
-                let path = path.unwrap_or_else(|| name.to_owned());
-                document.settings.add_file(&path, text.to_owned())?;
-                added.push(path);
-            }
+        // Where the script or an added file looks for a file, or else where one of these dropped texts does.
+        let place = |name: &str, document: &Document, dropped: &[(&str, &str)]| {
+            let added = document.settings.files.iter().map(|(path, text)| (path.as_str(), text.as_str()));
+            let importers = dropped.iter().copied().filter(|other| other.0 != name);
+            let mut importers = importers.chain([("", document.source.as_str())]).chain(added);
+            importers.find_map(|(path, text)| imported_as(name, path, text)).filter(|_| name.ends_with(".py"))
+        };
+        let script = texts.iter().position(|(name, _)| place(name, &document, &texts).is_none());
+        let (script, mut added) = (script.map(|at| texts.remove(at)), Vec::new());
+        while !texts.is_empty() {
+            // An importer is placed before what it imports.
+            let placed =
+                |(at, (name, _)): (usize, &(&str, &str))| Some((at, place(name, &document, script.as_slice())?));
+            let (at, path) = texts.iter().enumerate().find_map(placed).unwrap_or_else(|| {
+                let at = texts.iter().position(|(name, _)| place(name, &document, &texts).is_none()).unwrap_or(0);
+                (at, texts[at].0.to_owned())
+            });
+            document.settings.add_file(&path, texts.remove(at).1.to_owned())?;
+            added.push(path);
         }
         self.remark = None;
         if let Some(source) = script.and_then(|(name, text)| self.take(name, text, true)) {
@@ -140,6 +157,16 @@ mod tests {
         assert_eq!(opened.settings.files.keys().collect::<Vec<_>>(), ["nets/mlp.py", "sizes.py"]);
         let again = Intake::default().open(&[file("mlp.py", "x = 2")], &opened).unwrap();
         assert_eq!((again.source, &*again.settings.files["nets/mlp.py"]), (opened.source, "x = 2"));
+    }
+
+    #[test]
+    fn a_relative_import_places_a_file_beside_its_importer() {
+        let mlp = file("mlp.py", "from .sizes import A\nfrom . import (init, acts as f)\nfrom ..base import B");
+        let names = ["sizes.py", "acts.py", "base.py"].map(|name| file(name, ""));
+        let files = Vec::from_iter(names.into_iter().chain([mlp, file("train.py", "import src.nets.mlp")]));
+        let opened = Intake::default().open(&files, &Document::default()).unwrap();
+        let paths = ["src/base.py", "src/nets/acts.py", "src/nets/mlp.py", "src/nets/sizes.py"];
+        assert_eq!(opened.settings.files.keys().collect::<Vec<_>>(), paths);
     }
 
     #[test]
