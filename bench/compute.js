@@ -6,6 +6,10 @@ import { inside, median, play } from "./lab.js";
 
 const PEERS = { jax: "jax-js", tensorflow: "TensorFlow.js" };
 const LABELS = { 512: "matmul 512", 1024: "matmul 1024", mlp: "MLP step", cnn: "CNN step", transformer: "transformer step" };
+const ROUNDS = {
+  gpu: { 512: 9, 1024: 4, mlp: 24, cnn: 9, transformer: 9 },
+  cpu: { 512: 150, 1024: 24, mlp: 450, cnn: 15, transformer: 90 },
+};
 
 async function ours(site, { name, rounds, compute }) {
   const { events } = await play(site, "bench/scripts/workloads.py", compute, name, rounds);
@@ -20,7 +24,7 @@ const roundMs = (ends) => median(ends.slice(1).map((end, at) => end.time - ends[
 
 async function* rows(site, compute, peers, only) {
   for (const [name, label] of Object.entries(LABELS).filter(([key]) => only.length === 0 || only.includes(key))) {
-    const job = { name, compute, rounds: compute === "cpu" ? 45 : name === "1024" ? 4 : 9 };
+    const job = { name, compute, rounds: ROUNDS[compute][name] };
     const own = await ours(site, job);
     const others = {};
     for (const peer of peers) {

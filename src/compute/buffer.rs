@@ -3,8 +3,8 @@
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::rc::Rc;
 
-use super::Error;
 use super::gpu::{Bounds, Gpu, Resident};
+use super::{Error, spares};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Elem {
@@ -56,7 +56,19 @@ pub(super) fn zeros<T: bytemuck::Zeroable>(len: u64) -> Result<Vec<T>, Error> {
 }
 
 impl Values {
+    pub(super) fn elem(&self) -> Elem {
+        match self {
+            Values::F32(_) => Elem::F32,
+            Values::F64(_) => Elem::F64,
+            Values::I64(_) => Elem::I64,
+            Values::U8(_) => Elem::U8,
+        }
+    }
+
     pub(super) fn zeros(elem: Elem, len: u64) -> Result<Values, Error> {
+        if let Some(spare) = spares::take(elem, len) {
+            return Ok(spare);
+        }
         Ok(match elem {
             Elem::F32 => Values::F32(zeros(len)?),
             Elem::F64 => Values::F64(zeros(len)?),
@@ -92,18 +104,13 @@ struct Copies {
 impl Drop for Copies {
     fn drop(&mut self) {
         LIVE_BYTES.set(LIVE_BYTES.get() - self.elem.bytes(self.len));
+        self.host.take().into_iter().for_each(spares::keep);
     }
 }
 
 impl From<Values> for Buffer {
     fn from(values: Values) -> Buffer {
-        let elem = match values {
-            Values::F32(_) => Elem::F32,
-            Values::F64(_) => Elem::F64,
-            Values::I64(_) => Elem::I64,
-            Values::U8(_) => Elem::U8,
-        };
-        let buffer = Buffer::zeroed(elem, with_vec!(&values, vec => vec.len() as u64));
+        let buffer = Buffer::zeroed(values.elem(), with_vec!(&values, vec => vec.len() as u64));
         buffer.0.host.replace(Some(values));
         buffer
     }

@@ -12,6 +12,7 @@ mod kernel;
 mod plan;
 mod program;
 mod space;
+mod spares;
 
 use std::cell::{Cell, RefCell};
 use std::fmt;

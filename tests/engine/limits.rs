@@ -91,3 +91,12 @@ fn deep_nesting_is_an_error_and_no_crash() {
         assert!(matches!(capped("explain", source).0, 1 | 2), "{}", &source[..12]);
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn real_memory_stays_flat_while_a_gigabyte_leaks() {
+    // `ulimit -d` caps what the process may write to: the heap, and the script thread's 64 MiB of stack.
+    let line = "ulimit -d 500000; exec \"$0\" explain --full --compute cpu bench/scripts/leak.py -- 4000 leak";
+    let output = Command::new("sh").args(["-c", line, env!("CARGO_BIN_EXE_memgrad")]).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("Printed values: the same."), "{output:?}");
+}

@@ -16,12 +16,24 @@ thread_local! {
 
 /// Limits the calling thread's memory, and the whole command's time.
 pub fn impose(seconds: u32, mib: u32) {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    keep_arrays_apart();
     LIMIT_MIB.set(Some(mib));
     ROOM.set(i64::from(mib) << 20);
     std::thread::spawn(move || {
         std::thread::sleep(Duration::from_secs(seconds.into()));
         give_up(format_args!("the script was still running after {seconds} s. --time-limit gives it longer"));
     });
+}
+
+/// Left alone, glibc soon puts large arrays among small objects, where a leaking graph strands the freed ones.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn keep_arrays_apart() {
+    const M_MMAP_THRESHOLD: i32 = -3;
+    unsafe extern "C" {
+        safe fn mallopt(option: i32, value: i32) -> i32;
+    }
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
 }
 
 fn give_up(reason: std::fmt::Arguments) -> ! {
