@@ -9,12 +9,10 @@ import { command, link, path, site } from "./harness.js";
 const browser = site();
 
 /** The engines' WebAssembly memories, which never shrink, and so give their peaks. */
-async function realBytes(page) {
-  // Starting an engine again gives its instance. A relay has none, and fails on the empty module.
-  const size = async (address) =>
-    (await import(address)).default({ module_or_path: new Uint8Array() }).then(({ memory }) => memory.buffer.byteLength, () => 0);
-  const sizes = await Promise.all(page.workers().map((worker) => worker.evaluate(size, `${browser.url}worker_gpu.js`)));
-  return sizes.filter((bytes) => bytes > 0);
+async function realBytes(playground) {
+  // Starting an engine again gives its instance.
+  const size = async (address) => (await (await import(address)).default()).memory.buffer.byteLength;
+  return Promise.all((await playground.engines()).map((worker) => worker.evaluate(size, `${browser.url}worker_gpu.js`)));
 }
 
 for (const name of ["big_gpt2", "big_resnet50"]) {
@@ -29,9 +27,9 @@ for (const name of ["big_gpt2", "big_resnet50"]) {
     assert.match(chart, /Values were not computed/);
     assert.match(chart, /The peak is an estimate/);
 
-    const sizes = await realBytes(playground.page);
+    const sizes = await realBytes(playground);
     t.diagnostic(`real memory: ${sizes.map((bytes) => Math.round(bytes / 1e6)).join(" MB and ")} MB`);
-    assert.equal(sizes.length, 2);
-    assert.ok(sizes[0] + sizes[1] < 500e6);
+    assert.equal(sizes.length, 3);
+    assert.ok(sizes[0] + sizes[1] + sizes[2] < 500e6);
   });
 }
