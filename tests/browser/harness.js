@@ -183,7 +183,10 @@ export class Playground {
 
   /** The legend's figure in the row `name`, which is exact while a step is chosen. */
   async bytes(name) {
-    const text = await this.page.getByRole("row", { name: new RegExp(`^${name}`) }).getByRole("cell").textContent();
+    // A busy page may draw in a later task than the one that took the key.
+    await this.page.evaluate(() => new Promise((resolve) => setTimeout(resolve)));
+    const cell = this.page.getByRole("row", { name: new RegExp(`^${name}`) }).getByRole("cell");
+    const text = await cell.filter({ hasText: /\d B$/ }).textContent();
     assert.match(text, /^[\d,]+ B$/);
     return Number(text.replaceAll(/\D/g, ""));
   }
@@ -194,6 +197,7 @@ export class Playground {
     const figures = [];
     for (let step = 0; step < steps; step++) {
       await this.chart.press(step === 0 ? "Home" : "ArrowRight");
+      await this.chart.and(this.page.locator(`[aria-valuenow="${step}"]`)).waitFor();
       figures.push(await this.bytes(name));
     }
     await this.chart.press("Escape");
