@@ -184,7 +184,7 @@ export class Playground {
   /** The legend's figure in the row `name`, which is exact while a step is chosen. */
   async bytes(name) {
     // A busy page may draw in a later task than the one that took the key.
-    await this.page.evaluate(() => new Promise((resolve) => setTimeout(resolve)));
+    await this.chart.evaluate(() => new Promise((resolve) => setTimeout(resolve)));
     const cell = this.page.getByRole("row", { name: new RegExp(`^${name}`) }).getByRole("cell");
     const text = await cell.filter({ hasText: /\d B$/ }).textContent();
     assert.match(text, /^[\d,]+ B$/);
