@@ -30,6 +30,7 @@ export class Editor {
   readonly #view: EditorView;
   readonly #extensions: Extension;
   #filterPaste: PasteFilter = (text) => text;
+  #revealedAt = 0;
 
   constructor(host: Element, onEdit: (source: string, whole: boolean) => void, onRun: () => void) {
     const run = (): boolean => {
@@ -76,6 +77,7 @@ export class Editor {
   load(source: string): void {
     this.#view.setState(EditorState.create({ doc: source, extensions: this.#extensions }));
     this.#view.scrollDOM.scrollTo(0, 0);
+    this.#revealedAt = 0;
   }
 
   filterPastes(filter: PasteFilter): void {
@@ -86,13 +88,20 @@ export class Editor {
     const view = this.#view;
     const hadNone = view.state.field(toggles).length === 0;
     view.dispatch({ effects: foundToggles.of({ toggles: JSON.parse(json), complete }) });
+    if (hadNone) this.#revealToggle();
+  }
 
-    // In a script that was just opened, bring the first control into view. Only the editor scrolls, not the page.
+  /** Until the user scrolls, keeps the first control in view. Only the editor scrolls, not the page. */
+  #revealToggle(): void {
+    const view = this.#view;
     const [first] = view.state.field(toggles);
-    if (!hadNone || !first || view.hasFocus || view.scrollDOM.scrollTop > 0) return;
+    if (!first || view.hasFocus || view.scrollDOM.scrollTop !== this.#revealedAt) return;
     view.requestMeasure({
       read: () => view.lineBlockAt(first.to).bottom + view.defaultLineHeight - view.scrollDOM.clientHeight,
-      write: (top) => view.scrollDOM.scrollTo({ top }),
+      write: (top) => {
+        view.scrollDOM.scrollTo({ top: Math.max(top, this.#revealedAt) });
+        this.#revealedAt = view.scrollDOM.scrollTop;
+      },
     });
   }
 
@@ -105,7 +114,8 @@ export class Editor {
     const marks: Marks = JSON.parse(json);
     view.dispatch({ effects: setMarks.of(marks) });
     const line = (marks.chosen.length === 1 ? marks.chosen[0] : marks.current) || marks.chosen.at(-1);
-    if (!follow || !line || line > view.state.doc.lines) return;
+    // On a narrow screen the marks wrap, and push the lines below them down.
+    if (!follow || !line || line > view.state.doc.lines) return this.#revealToggle();
     // Only the editor scrolls, not the page, and only if the line is out of view.
     const { scrollDOM } = view;
     view.requestMeasure({
