@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap};
 use std::rc::{Rc, Weak};
 
 use super::ledger::Ledger;
+use super::storage::forget_stale;
 use super::{Device, Error, ErrorKind, Generator, Result, Storage, Tensor, ensure};
 use crate::compute::Computer;
 use crate::memory::{Card, Config, Historian, Library, Refusal, WorkspaceSizes, take_snapshot};
@@ -139,6 +140,7 @@ pub struct Session {
     landmarks: Cell<Landmarks>,
     bytes_by_line: RefCell<BTreeMap<u32, u64>>,
     steps: Cell<u32>,
+    last_step_mark: Cell<u64>,
     provisional: Cell<Option<u32>>,
     estimated: RefCell<BTreeSet<String>>,
     stand_ins: RefCell<Vec<StandIn>>,
@@ -181,6 +183,7 @@ pub fn start(options: Options) -> Rc<Session> {
         landmarks: Cell::default(),
         bytes_by_line: RefCell::default(),
         steps: Cell::new(0),
+        last_step_mark: Cell::new(0),
         provisional: Cell::new(None),
         estimated: RefCell::default(),
         stand_ins: RefCell::default(),
@@ -251,6 +254,7 @@ impl Session {
         let snapshot = self.snapshot(false);
         let made: Vec<_> = self.storages.borrow().range(mark..).filter_map(|(_, storage)| storage.upgrade()).collect();
         made.iter().for_each(|storage| storage.age());
+        forget_stale(self, self.last_step_mark.replace(mark)..mark);
         self.cards.borrow_mut().iter_mut().for_each(Card::start_step);
         let alive = self.cohort.borrow().0.clone();
         alive.set(alive.get() + 1);

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::rc::{Rc, Weak};
 
 use super::session::{self, Halt, Session};
@@ -13,6 +14,8 @@ use crate::trace::Band;
 /// Values smaller than this, or unused for fewer allocations than that, are not worth planning for.
 const PLANNED_BYTES: u64 = 16 << 10;
 const PLANNED_IDLE: u64 = 64;
+/// Past this, a pass on shapes stops keeping the small values that old graphs have saved.
+const SHAPES_BYTES: u64 = 16 << 20;
 /// The modelled host has no set size, but no machine gives a tensor this much.
 const HOST_LIMIT: u64 = 1 << 40;
 
@@ -231,6 +234,22 @@ fn follow_plan(session: &Session, newest: u64) {
         evictions.pop();
         let storage = session.storages.borrow().get(&serial).and_then(Weak::upgrade);
         storage.inspect(|storage| storage.forget_values());
+    }
+}
+
+/// A pass on shapes has no plan, so it guesses: what the step before made and saved, and this step did not use, is not
+/// read again. A wrong guess only leaves a value unknown.
+pub(super) fn forget_stale(session: &Session, step_before: Range<u64>) {
+    if session.computes_values() || step_before.is_empty() || compute::live_bytes() < SHAPES_BYTES {
+        return;
+    }
+    for storage in session.storages.borrow().range(step_before.clone()).filter_map(|(_, storage)| storage.upgrade()) {
+        if storage.band() == Band::RetainedGraphs
+            && storage.dtype.is_float()
+            && storage.last_use.get() <= step_before.end
+        {
+            storage.forget_values();
+        }
     }
 }
 
