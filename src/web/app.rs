@@ -239,8 +239,8 @@ impl Component for App {
         true
     }
 
-    fn view(&self, context: &Context<Self>) -> Html {
-        let act = context.link().callback(|action| action);
+    fn view(&self, _: &Context<Self>) -> Html {
+        let act = self.act.clone();
         let settings = &self.workspace.document.settings;
         let (scene, progress) = (self.playback.scene(), self.playback.progress());
         let running = self.playback.is_running();
