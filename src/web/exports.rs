@@ -56,7 +56,8 @@ impl SnapshotJob {
             Closure::<dyn Fn()>::new(|| ()).into_js_value(),
             Closure::<dyn Fn(String)>::new(move |reason| failed.emit(Some(reason))).into_js_value(),
         );
-        engine.ask(&document.source, &json!(document.settings).to_string(), &json!(Query::Snapshot).to_string());
+        let Document { source, settings, .. } = document;
+        engine.ask(source, &json!(settings).to_string(), &json!(Query::Snapshot).to_string(), settings.time_limit());
         SnapshotJob(engine)
     }
 }

@@ -45,9 +45,9 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn run(this: &Engine, source: &str, settings_json: &str);
 
-    /// Like `run`, but its one event is the answer to a query.
-    #[wasm_bindgen(method, js_name = run)]
-    pub fn ask(this: &Engine, source: &str, settings_json: &str, query_json: &str);
+    /// Like `run`, but its one event is the answer to a query. After `seconds` without one, `on_crash` is called.
+    #[wasm_bindgen(method)]
+    pub fn ask(this: &Engine, source: &str, settings_json: &str, query_json: &str, seconds: u32);
 
     #[wasm_bindgen(method)]
     pub fn stop(this: &Engine);

@@ -162,7 +162,7 @@ impl Inspector {
     pub fn sync(&mut self, playback: &Playback, editor: Option<&Editor>) {
         let wanted = self.wanted(playback);
         if let (Some(query), Some(Document { source, settings, .. })) = (self.answers.next(&wanted), &self.document) {
-            self.engine.ask(source, &json!(settings).to_string(), &json!(query).to_string());
+            self.engine.ask(source, &json!(settings).to_string(), &json!(query).to_string(), settings.time_limit());
         }
         let answer = wanted.first().and_then(|&query| self.answers.get(query));
         match answer {

@@ -64,6 +64,18 @@ test("a run ends at the time limit, and its text stays", async (t) => {
   await assertRunsAgain(playground);
 });
 
+test("the search for the largest batch ends at the time limit too", async (t) => {
+  const profile = await browser.profile(t);
+  await profile.clock.install();
+  const source = 'import torch\nbatch_size = 8\ntorch.ones(batch_size, 9, device="cuda")\nwhile batch_size != 8: pass\n';
+  const playground = await (await (await browser.tab(profile, link(source))).settled()).inspected();
+  await playground.page.getByRole("tab", { name: "Will it fit?" }).click();
+  await playground.panel.getByText("other batch sizes").waitFor();
+  await profile.clock.fastForward("05:01");
+  await playground.panel.getByText("stopped at the time limit of 5 minutes").waitFor();
+  await assertRunsAgain(playground);
+});
+
 test("huge requests get an answer, and the next script runs", async (t) => {
   const answers = {
     "10**10**9": /OverflowError: this power has over 5 million digits/,

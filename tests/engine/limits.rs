@@ -16,18 +16,21 @@ fn capped(arguments: &str, source: &str) -> (i32, String, String) {
 
 #[test]
 fn an_endless_loop_ends_at_the_time_limit() {
-    let message = "memgrad: the script was still running after 1 s. --time-limit gives it longer.\n";
     for command in ["run", "explain", "fit"] {
-        let result = capped(&format!("{command} --time-limit 1"), "while True: pass");
-        assert_eq!(result, (2, String::new(), message.into()));
+        let (status, out, error) = capped(&format!("{command} --time-limit 1"), "while True: pass");
+        assert!(status == 2 && out.is_empty() && error.starts_with("memgrad: the script was still running after 1 s"));
     }
+    let message = "memgrad: the script was still running after 10 s, on line 2. --time-limit gives it longer.\n";
+    assert_eq!(capped("run --time-limit 10", "\nwhile True: bytes(9999)").2, message);
 }
 
 #[test]
 fn an_endless_list_ends_at_the_memory_limit() {
     let (status, out, error) = capped("run", "print('kept')\nkept = []\nwhile True: kept.append(bytes(10**7))");
     assert_eq!((status, out.as_str()), (2, "kept\n"));
-    assert_eq!(error, "memgrad: the script needs more than 2048 MiB of real memory. --memory-limit gives it more.\n");
+    let message =
+        "memgrad: the script needs more than 2048 MiB of real memory, on line 3. --memory-limit gives it more.\n";
+    assert_eq!(error, message);
     for source in ["kept = []\nwhile True: kept.append([])", "'x' * 10**12", "list(range(10**10))", "1 << 10**11"] {
         let (status, _, error) = capped("explain --memory-limit 100", source);
         assert!(status == 2 && error.contains("more than 100 MiB of real memory"), "{source}: {status} {error}");
@@ -99,4 +102,20 @@ fn real_memory_stays_flat_while_a_gigabyte_leaks() {
     let line = "ulimit -d 500000; exec \"$0\" explain --full --compute cpu bench/scripts/leak.py -- 4000 leak";
     let output = Command::new("sh").args(["-c", line, env!("CARGO_BIN_EXE_memgrad")]).output().unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains("Printed values: the same."), "{output:?}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn real_memory_stays_flat_while_small_tensors_leak_on_shapes() {
+    let source = "
+import torch
+w, total = torch.ones(4096, device='cuda', requires_grad=True), 0
+for _ in range(3000):
+    loss = w.sin().sin().sin().sin().sin().sin().sin().sin().sin().sin().sum()
+    total += loss
+print(torch.cuda.memory_allocated() >> 20, round(loss.item()))
+";
+    let line = "ulimit -d 300000; printf %s \"$1\" | \"$0\" run --compute shapes /dev/stdin";
+    let output = Command::new("sh").args(["-c", line, env!("CARGO_BIN_EXE_memgrad"), source]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "421 1896\n", "{output:?}");
 }

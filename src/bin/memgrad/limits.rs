@@ -2,14 +2,22 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use memgrad::compute::live_bytes;
+use memgrad::python::frames::current_line;
 
 use super::TROUBLE;
 
+/// Only the script's thread can read its line, which it does at its next allocation. It is given this long to make one.
+const GRACE: Duration = Duration::from_secs(1);
+
+static TIME_IS_UP: AtomicBool = AtomicBool::new(false);
+
 thread_local! {
-    static LIMIT_MIB: Cell<Option<u32>> = const { Cell::new(None) };
+    /// In seconds and in MiB.
+    static LIMITS: Cell<Option<(u32, u32)>> = const { Cell::new(None) };
     /// What this thread may still take, besides tensor values, which have a budget of their own.
     static ROOM: Cell<i64> = const { Cell::new(i64::MAX / 2) };
 }
@@ -18,11 +26,13 @@ thread_local! {
 pub fn impose(seconds: u32, mib: u32) {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     keep_arrays_apart();
-    LIMIT_MIB.set(Some(mib));
+    LIMITS.set(Some((seconds, mib)));
     ROOM.set(i64::from(mib) << 20);
     std::thread::spawn(move || {
         std::thread::sleep(Duration::from_secs(seconds.into()));
-        give_up(format_args!("the script was still running after {seconds} s. --time-limit gives it longer"));
+        TIME_IS_UP.store(true, Ordering::Relaxed);
+        std::thread::sleep(GRACE);
+        give_up_on_time(seconds);
     });
 }
 
@@ -36,19 +46,29 @@ fn keep_arrays_apart() {
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
 }
 
-fn give_up(reason: std::fmt::Arguments) -> ! {
-    eprintln!("memgrad: {reason}.");
+fn give_up(reason: &str, remedy: &str) -> ! {
+    match current_line() {
+        0 => eprintln!("memgrad: {reason}. {remedy}."),
+        line => eprintln!("memgrad: {reason}, on line {line}. {remedy}."),
+    }
     std::process::exit(TROUBLE.into())
+}
+
+fn give_up_on_time(seconds: u32) -> ! {
+    give_up(&format!("the script was still running after {seconds} s"), "--time-limit gives it longer")
 }
 
 #[inline]
 fn charge(bytes: i64) {
     ROOM.set(ROOM.get().saturating_sub(bytes));
-    if ROOM.get() < 0
-        && ROOM.get().unsigned_abs() > live_bytes()
-        && let Some(mib) = LIMIT_MIB.take()
+    let is_full = ROOM.get() < 0 && ROOM.get().unsigned_abs() > live_bytes();
+    if (is_full || TIME_IS_UP.load(Ordering::Relaxed))
+        && let Some((seconds, mib)) = LIMITS.take()
     {
-        give_up(format_args!("the script needs more than {mib} MiB of real memory. --memory-limit gives it more"));
+        if is_full {
+            give_up(&format!("the script needs more than {mib} MiB of real memory"), "--memory-limit gives it more");
+        }
+        give_up_on_time(seconds);
     }
 }
 

@@ -7,12 +7,12 @@ use memgrad::lesson::Lesson;
 use memgrad::link::{self, Document, SAFE_LENGTH, Selection, Versions};
 use memgrad::trace::{Moment, Settings, Stream};
 
-use super::{RunOptions, input, write};
+use super::{Subject, input, write};
 
 #[derive(Args)]
 pub struct LinkOptions {
     #[command(flatten)]
-    options: RunOptions,
+    subject: Subject,
     /// Where the page is served; the default is that of ./dev serve
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:8080/")]
     site: String,
@@ -44,8 +44,8 @@ impl LinkOptions {
     }
 
     pub fn print(&self) -> Result<u8, String> {
-        let mut settings = self.options.settings()?;
-        let source = input::script(&self.options.script, &mut settings)?.1;
+        let mut settings = self.subject.settings()?;
+        let source = input::script(&self.subject.script, &mut settings)?.1;
         let mut document = self.document(source, settings)?;
         document.selection =
             Selection { moment: self.step.map(Moment::Step), holder: self.holder.clone(), ..Selection::default() };

@@ -54,6 +54,19 @@ enum Command {
 
 #[derive(Args)]
 struct RunOptions {
+    #[command(flatten)]
+    subject: Subject,
+    /// Give up after so many seconds [default: 300, or 3600 for `run` and with --full]
+    #[arg(long, value_name = "SECONDS")]
+    time_limit: Option<u32>,
+    /// Give up when the script's objects take so much real memory, besides tensor values
+    #[arg(long, value_name = "MIB", default_value_t = 2048)]
+    memory_limit: u32,
+}
+
+// A script and its settings, which is what a link holds.
+#[derive(Args)]
+struct Subject {
     /// The Python file or Jupyter notebook to run
     script: PathBuf,
     /// The GPU whose memory is modelled
@@ -71,12 +84,6 @@ struct RunOptions {
     /// Never shorten a long script (`run` never does)
     #[arg(long)]
     full: bool,
-    /// Give up after so many seconds [default: 300, or 3600 for `run` and with --full]
-    #[arg(long, value_name = "SECONDS")]
-    time_limit: Option<u32>,
-    /// Give up when the script's objects take so much real memory, besides tensor values
-    #[arg(long, value_name = "MIB", default_value_t = 2048)]
-    memory_limit: u32,
     /// Arguments for the script
     #[arg(last = true)]
     args: Vec<String>,
@@ -85,11 +92,13 @@ struct RunOptions {
 impl RunOptions {
     /// Imposes the limits, and gives the settings.
     fn begin(&self) -> Result<Settings, String> {
-        let settings = self.settings()?;
+        let settings = self.subject.settings()?;
         limits::impose(self.time_limit.unwrap_or(settings.time_limit()), self.memory_limit);
         Ok(settings)
     }
+}
 
+impl Subject {
     fn settings(&self) -> Result<Settings, String> {
         let mut busy_mib = self.busy.clone();
         let most = self.gpus.map_or(MAX_GPUS, usize::from);
@@ -134,7 +143,7 @@ fn write(stream: Stream, text: &str) {
 
 fn run(options: &RunOptions, snapshot: Option<&Path>) -> Result<u8, String> {
     let mut settings = options.begin()?;
-    let (name, text) = input::script(&options.script, &mut settings)?;
+    let (name, text) = input::script(&options.subject.script, &mut settings)?;
     let gpu = adapter(settings.compute)?;
     match explain::print(Script::new(&name, &text), &settings, gpu, explain::VALUE_BUDGET, Box::new(write)) {
         Printed::Finished(outcome) => {
@@ -153,7 +162,7 @@ fn explain(options: &RunOptions, json: bool, preamble: bool) -> Result<u8, Strin
     let mut settings = options.begin()?;
     // Whatever is no finding stays out of the JSON.
     let aside = if json { Stream::Stderr } else { Stream::Stdout };
-    let (name, text) = match input::read(&options.script, &mut settings)? {
+    let (name, text) = match input::read(&options.subject.script, &mut settings)? {
         Input::Script { name, text } => (name, text),
         Input::Message(message) => {
             write(aside, &pasted::message(&message));
@@ -174,7 +183,7 @@ fn explain(options: &RunOptions, json: bool, preamble: bool) -> Result<u8, Strin
         write(Stream::Stdout, &report::json(&diagnosis));
         write(Stream::Stderr, &report::notes(&diagnosis.notes));
     } else {
-        write(Stream::Stdout, &report::diagnosis(&options.script.display().to_string(), &diagnosis));
+        write(Stream::Stdout, &report::diagnosis(&options.subject.script.display().to_string(), &diagnosis));
     }
     Ok(match diagnosis.findings[..] {
         [] if diagnosis.inconclusive => TROUBLE,
@@ -185,7 +194,7 @@ fn explain(options: &RunOptions, json: bool, preamble: bool) -> Result<u8, Strin
 
 fn fit(options: &RunOptions) -> Result<u8, String> {
     let mut settings = options.begin()?;
-    let (name, text) = input::script(&options.script, &mut settings)?;
+    let (name, text) = input::script(&options.subject.script, &mut settings)?;
     let fit = explain::largest_batch(&name, &text, &settings);
     write(Stream::Stdout, &report::fit(&fit));
     Ok(fit.fits.map_or(TROUBLE, |fits| u8::from(!fits)))
@@ -198,7 +207,10 @@ fn main() -> ExitCode {
         eprintln!("memgrad: the engine failed, which is a fault in memgrad and not in the script: {cause}");
     }));
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || match command {
-        Command::Run { options, snapshot } => run(&RunOptions { full: true, ..options }, snapshot.as_deref()),
+        Command::Run { mut options, snapshot } => {
+            options.subject.full = true;
+            run(&options, snapshot.as_deref())
+        }
         Command::Link(options) => options.print(),
         Command::Explain { options, json, preamble } => explain(&options, json, preamble),
         Command::Fit(options) => fit(&options),

@@ -12,6 +12,7 @@ export class Engine {
   #runs = 0;
   /** The run whose events are wanted. The worker has it, or will once the downloads arrive. */
   #request?: Request;
+  #deadline?: number;
 
   constructor(
     onEvents: (json: string) => void,
@@ -43,8 +44,15 @@ export class Engine {
     void this.#start({ run: ++this.#runs, source, settings, query }, false);
   }
 
+  ask(source: string, settings: string, query: string, seconds: number): void {
+    this.run(source, settings, query);
+    const giveUp = (): void => this.#request && this.#fail(`This was stopped at the time limit of ${seconds / 60} minutes.`);
+    this.#deadline = setTimeout(giveUp, seconds * 1000);
+  }
+
   /** A running script hears no message, so its worker is ended. */
   stop(): void {
+    clearTimeout(this.#deadline);
     if (this.#request) this.#drop();
   }
 
