@@ -119,6 +119,11 @@ pub enum Hop {
     Item(String),
     /// An object of this class that holds the next thing in no way that has a name.
     Object(String),
+    /// A `deque` that has a `maxlen`.
+    Deque {
+        len: u64,
+        maxlen: u64,
+    },
     /// A tensor's `grad_fn`, or a node's parent, so many times in a row; with the line that made the first.
     Node {
         name: String,

@@ -17,7 +17,7 @@ fn computing(compute: Compute) -> Settings {
 }
 
 /// On shapes, unless the script branches on a value.
-fn judged(source: &str) -> Diagnosis {
+pub fn judged(source: &str) -> Diagnosis {
     let diagnosis = with(source, &computing(Compute::Shapes));
     if diagnosis.inconclusive { with(source, &computing(Compute::Cpu)) } else { diagnosis }
 }
@@ -26,7 +26,7 @@ fn case(name: &str) -> String {
     std::fs::read_to_string(format!("tests/oracle/cases/{name}.py")).unwrap()
 }
 
-fn fix(finding: &Finding) -> &Fix {
+pub fn fix(finding: &Finding) -> &Fix {
     let Remedy::Proven(fix) = &finding.remedy else { panic!("no proven fix for {finding:#?}") };
     fix
 }

@@ -5,6 +5,7 @@ mod cases_explained;
 mod command;
 mod compute;
 mod diagnosis;
+mod growth;
 mod holders;
 mod lessons;
 mod limits;

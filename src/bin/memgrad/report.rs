@@ -45,7 +45,8 @@ pub fn paragraph(label: &str, text: &str) -> String {
 }
 
 fn fix(fix: &Fix) -> String {
-    let mut text = paragraph("  Fix:  ", &format!("{}. A rerun shows that it works.", fix.title));
+    let but = if fix.gradients == Change::Different { ", but it changes the gradients" } else { "" };
+    let mut text = paragraph("  Fix:  ", &format!("{}. A rerun shows that it works{but}.", fix.title));
     for line in &fix.diff {
         text += &format!("        {} {:>3} | {}\n", if line.added { '+' } else { '-' }, line.line, line.text);
     }

@@ -101,9 +101,23 @@ fn insert(offset: usize, text: impl Into<String>) -> Edit {
 }
 
 impl Outline<'_> {
+    /// The statements that `;` joins to one, on its first line or its last.
+    fn joined(&self, at: At) -> [At; 2] {
+        let is_beside = |&other: &At| std::ptr::eq(self.places[other].block, self.places[at].block);
+        let last_line = self.script.line_at(self.places[at].stmt.end().to_usize());
+        let first = self.all().filter(is_beside).find(|&other| self.covers(other, self.line(at)));
+        let last = self.all().filter(is_beside).rfind(|&other| self.covers(other, last_line));
+        [first, last].map(|other| other.unwrap_or(at))
+    }
+
     /// The whole lines of a statement, without the last line feed, and its indentation. `None` if it shares a line.
     fn own_lines(&self, at: At) -> Option<(Range<usize>, &str)> {
-        let (text, range) = (self.script.text(), Range::<usize>::from(self.places[at].stmt.range()));
+        self.lines_of([at, at])
+    }
+
+    fn lines_of(&self, [first, last]: [At; 2]) -> Option<(Range<usize>, &str)> {
+        let text = self.script.text();
+        let range = self.places[first].stmt.start().to_usize()..self.places[last].stmt.end().to_usize();
         let start = text[..range.start].rfind('\n').map_or(0, |feed| feed + 1);
         let end = text[range.end..].find('\n').map_or(text.len(), |feed| range.end + feed);
         let (indent, rest) = (&text[start..range.start], text[range.end..end].trim_start());
@@ -111,11 +125,14 @@ impl Outline<'_> {
     }
 
     pub fn before(&self, at: At, statement: &str) -> Option<Edit> {
-        self.own_lines(at).map(|(lines, indent)| insert(lines.start, format!("{indent}{statement}\n")))
+        let (lines, indent) =
+            Some(self.joined(at)).filter(|[first, _]| *first == at).and_then(|it| self.lines_of(it))?;
+        Some(insert(lines.start, format!("{indent}{statement}\n")))
     }
 
     pub fn after(&self, at: At, statement: &str) -> Option<Edit> {
-        self.own_lines(at).map(|(lines, indent)| insert(lines.end, format!("\n{indent}{statement}")))
+        let (lines, indent) = Some(self.joined(at)).filter(|[_, last]| *last == at).and_then(|it| self.lines_of(it))?;
+        Some(insert(lines.end, format!("\n{indent}{statement}")))
     }
 
     /// Adds a statement after another, or before it if that one leaves its block.

@@ -14,7 +14,7 @@ use super::outline::{self, Outline};
 use super::pace::Pace;
 use super::pass::{Arithmetic, Run};
 use super::record::Record;
-use super::verdict::{self, Case, Cause};
+use super::verdict::{self, Case, Cause, Piled};
 use crate::python::Script;
 use crate::tensor::ledger::{Ledger, Readings};
 use crate::trace::{Change, FindingKind, Fix, Settings};
@@ -155,7 +155,12 @@ impl<'a> Search<'a> {
             let fills = trial.record.refusal.is_some() && other.finding.kind == FindingKind::DeviceGrowth;
             // A script that stopped early had no chance to show a leak on the host.
             let was_hidden = is_error(case) && known.is_none() && other.finding.kind == FindingKind::HostGrowth;
+            // Tensors that have left the GPU are bound to pile up on the host.
+            let was_moved = known.is_some_and(|known| known.finding.kind == FindingKind::DeviceGrowth)
+                && other.finding.kind == FindingKind::HostGrowth
+                && matches!(&other.cause, Cause::Pile(pile) if pile.what == Piled::Tensors && !pile.has_nodes);
             !was_hidden
+                && !was_moved
                 && (fills
                     || other.identity == case.identity
                     || shared.contains(&other.identity)

@@ -44,6 +44,7 @@ impl Outline<'_> {
     /// An attribute that only its own method reads becomes a local variable.
     fn made_local(&self, store: &Store) -> Option<Proposal> {
         let (scope, text, name) = (self.scope(store.at), self.text(store.target), key(store.target)?);
+        store.target.as_attribute_expr()?;
         let is_needed = self
             .uses(store)
             .iter()
@@ -128,17 +129,35 @@ impl Outline<'_> {
         found
     }
 
+    /// Empties the lists that a step's loss is made from, once it has been used.
+    fn emptied(&self, fault: &Fault) -> Option<Proposal> {
+        let mut names: Vec<&str> = self.never_emptied(fault).into_iter().map(|(_, name)| name).collect();
+        names.sort_unstable();
+        names.dedup();
+        let last = self.last_beside(self.backward_at(fault.line)?);
+        Proposal::all(names.iter().filter_map(|name| self.follow(last, &format!("{name}.clear()"))))
+    }
+
+    /// Starts a sum of losses from zero in each step.
+    fn restarted(&self, store: &Store, fault: &Fault) -> Option<Proposal> {
+        let (backward, name) = (self.backward_at(fault.line)?, self.text(store.target));
+        let start = self.beside(backward, store.at).filter(|&at| at != store.at && !self.is_state(store))?;
+        let zero = self.source(start, name)?.values.first().filter(|value| value.is_number_literal_expr())?;
+        let statement = format!("{name} = {}", self.text(*zero));
+        Some(Proposal::new(format!("add `{statement}` before"), self.line(start), [self.before(start, &statement)?]))
+    }
+
     fn for_fault(&self, fault: &Fault) -> Vec<Proposal> {
         let carried: Vec<&Store> = self.carried_into(fault).iter().map(|&index| &self.stores[index]).collect();
         if let Some(first) = carried.first().filter(|_| fault.from_earlier_step) {
             let together: Vec<&Store> =
                 carried.iter().copied().filter(|store| store.at.abs_diff(first.at) <= 1).collect();
-            return self.detached_state(&together);
+            return self.restarted(first, fault).into_iter().chain(self.detached_state(&together)).collect();
         }
         if fault.overwritten {
             return self.out_of_place(fault);
         }
-        let (Some(first), Some(second)) = (self.at_line(fault.spoiled_on), self.at_line(fault.line)) else {
+        let (Some(first), Some(second)) = (self.backward_at(fault.spoiled_on), self.backward_at(fault.line)) else {
             return Vec::new();
         };
         let retained = self
@@ -208,7 +227,7 @@ pub fn propose<'a>(outline: &'a Outline<'a>, record: &'a Record, case: &Case) ->
         }
         Cause::RetainedGraph => outline.without_option("retain_graph").into_iter().collect(),
         Cause::LateBackward(store) => outline.early_backward(&stores[*store]).into_iter().collect(),
-        Cause::Fault(fault) => outline.for_fault(fault),
+        Cause::Fault(fault) => outline.emptied(fault).into_iter().chain(outline.for_fault(fault)).collect(),
         Cause::OutOfMemory { fragmented } => place
             .and_then(|at| outline.loaded_on_host(at))
             .into_iter()

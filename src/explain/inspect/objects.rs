@@ -195,6 +195,17 @@ impl<'a> Python<'a> {
         Some(Held::new(Hop::Attribute(name.to_owned()), object.get_attr(name, self.vm).ok()?))
     }
 
+    fn bounded(&self, object: &PyObject) -> Option<Hop> {
+        // Looked up on the native class, since a subclass may be the script's.
+        let deque = object.class().iter_base_chain().find(|class| *class.slot_name() == *"collections.deque")?;
+        let ask = |method: PyObjectRef| method.call((object.to_owned(),), self.vm).ok()?.try_to_value(self.vm).ok();
+        let member = |name: &'static str| deque.as_object().get_attr(name, self.vm).ok();
+        Some(Hop::Deque {
+            len: ask(member("__len__")?)?,
+            maxlen: ask(member("maxlen")?.get_attr("__get__", self.vm).ok()?)?,
+        })
+    }
+
     fn captured(&self, function: &Py<PyFunction>) -> Vec<Held> {
         let [code, closure] = ["__code__", "__closure__"].map(|name| function.as_object().get_attr(name, self.vm).ok());
         let names = code.and_then(|code| code.get_attr("co_freevars", self.vm).ok());
@@ -267,13 +278,14 @@ impl<'a> Python<'a> {
                 is_frame && other.downcast_ref::<PyDict>().is_some_and(|dict| dict.contains_key("__name__", self.vm));
             !named.contains(&other.get_id()) && !other.is(class) && !is_namespace
         });
+        let bounded = self.bounded(object);
         let hop =
             |other: &PyObjectRef| match other.downcastable::<PyTraceback>() && !object.downcastable::<PyTraceback>() {
                 true => Hop::Attribute("__traceback__".to_owned()),
                 false if is_frame || object.downcastable::<PyTraceback>() || class.is(types.cell_type) => {
                     Hop::Object(String::new())
                 }
-                false => Hop::Object(class.name().to_string()),
+                false => bounded.clone().unwrap_or_else(|| Hop::Object(class.name().to_string())),
             };
         held.extend(rest.map(|other| Held::new(hop(&other), other)));
         held

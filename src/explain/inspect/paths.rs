@@ -155,6 +155,7 @@ pub fn write(hops: &[Hop]) -> String {
             Hop::Item(key) => write!(text, "[{key}]"),
             Hop::Variable(name) | Hop::Object(name) | Hop::Node { name, count: 1, .. } => write!(text, "{joint}{name}"),
             Hop::Node { name, count, .. } => write!(text, "{joint}{name} x{count}"),
+            Hop::Deque { .. } => write!(text, "{joint}deque"),
             Hop::Skipped(count) => write!(text, "{joint}({count} more)"),
         };
     }

@@ -1,8 +1,11 @@
 //! Follows values through the text, within one script.
 
+use std::ops::RangeInclusive;
+
 use ruff_python_ast::{ExceptHandler, Expr, Stmt};
 use ruff_text_size::Ranged;
 
+use super::expressions::arguments;
 use super::{At, How, Outline, Store, called, is_plain, key, keyword, leaves, method, unsubscripted};
 
 impl<'a> Outline<'a> {
@@ -62,6 +65,9 @@ impl<'a> Outline<'a> {
     }
 
     pub fn parts(&self, at: At, leaf: &'a Expr, depth: u32) -> Vec<(At, &'a Expr)> {
+        if let Some(call) = leaf.as_call_expr().filter(|_| self.makes_record(leaf)) {
+            return arguments(call).flat_map(leaves).flat_map(|field| self.parts(at, field, depth)).collect();
+        }
         let source = self.source(at, self.text(leaf)).filter(|_| leaf.is_name_expr());
         let (from, value, how) =
             source.map_or((at, leaf, How::Assigns), |it| (it.at, it.values.first().copied().unwrap_or(leaf), it.how));
@@ -85,6 +91,20 @@ impl<'a> Outline<'a> {
         } else {
             vec![(at, leaf)]
         }
+    }
+
+    /// Whether a call makes one of the script's named tuples or data classes, from fields that are spelled out.
+    fn makes_record(&self, call: &Expr) -> bool {
+        let Some(name) = called(call) else { return false };
+        let is_class = |at: At| {
+            self.places[at].stmt.as_class_def_stmt().is_some_and(|class| class.name.as_str() == name)
+                && self.places[at].exprs.iter().any(|expr| matches!(key(expr), Some("NamedTuple" | "dataclass")))
+        };
+        let is_tuple = |store: &Store| {
+            key(store.target) == Some(name) && store.values.iter().any(|it| called(it) == Some("namedtuple"))
+        };
+        call.as_call_expr().is_some_and(|call| !arguments(call).any(Expr::is_starred_expr))
+            && (self.stores.iter().any(is_tuple) || self.all().any(is_class))
     }
 
     /// The `def` of the script that a call refers to, if only one has that name.
@@ -139,12 +159,54 @@ impl<'a> Outline<'a> {
         named.filter(|&(at, expr)| !is_written(expr) && !is_counted(at, expr)).collect()
     }
 
-    /// Whether a store's container is a `deque` with a `maxlen`.
-    pub fn is_bounded(&self, store: &Store) -> bool {
-        let made = self.stores.iter().filter(|other| key(other.target) == key(store.target));
-        made.flat_map(|other| &other.values).filter(|value| called(value) == Some("deque")).any(|value| {
-            value.as_call_expr().is_some_and(|call| keyword(call, "maxlen").is_some() || call.arguments.args.len() > 1)
+    pub fn is_used(&self, store: &Store) -> bool {
+        self.is_carried(store) || !self.uses(store).is_empty()
+    }
+
+    /// A statement that keeps a store's container to some length: a slice of itself, or a change that depends on `len`.
+    pub fn trim(&self, store: &Store) -> Option<At> {
+        let is_it = |expr: &Expr| key(expr) == key(store.target);
+        let changes = |at: At| match self.places[at].stmt {
+            Stmt::Delete(deletion) => deletion.targets.iter().any(is_it),
+            _ => self.places[at]
+                .exprs
+                .iter()
+                .filter_map(|expr| method(expr))
+                .any(|(receiver, name)| is_it(receiver) && matches!(name, "append" | "clear" | "pop" | "popleft")),
+        };
+        self.all().find(|&at| match self.places[at].stmt {
+            Stmt::Assign(assign) => {
+                let sliced = assign.value.as_subscript_expr().is_some_and(|it| it.slice.is_slice_expr());
+                sliced && is_it(&assign.value) && assign.targets.iter().any(is_it)
+            }
+            Stmt::If(_) | Stmt::While(_) => {
+                self.calls(at..at + 1, "len").any(|(_, call)| call.arguments.args.iter().any(is_it))
+                    && self.within(at).any(changes)
+            }
+            _ => false,
         })
+    }
+
+    /// Whether some lines call the function that a line is in, at once or through others.
+    pub fn calls_into(&self, lines: RangeInclusive<u32>, line: u32) -> bool {
+        let mut reached: Vec<At> = self.all().filter(|&at| lines.contains(&self.line(at))).collect();
+        let (mut next, mut functions) = (0, Vec::new());
+        while let Some(&at) = reached.get(next) {
+            for function in self.places[at].exprs.iter().filter_map(|expr| self.callee(expr)) {
+                if !functions.contains(&function) {
+                    functions.push(function);
+                    reached.extend(self.within(function));
+                }
+            }
+            next += 1;
+        }
+        functions.into_iter().any(|function| self.covers(function, line))
+    }
+
+    /// The statement on a line that runs a backward pass, or else the last one there.
+    pub fn backward_at(&self, line: u32) -> Option<At> {
+        let runs_one = |&at: &At| self.covers(at, line) && self.backward_calls(at..at + 1).next().is_some();
+        self.all().rfind(runs_one).or(self.at_line(line))
     }
 
     /// The reads of variables that a statement depends on within its block or loop, nearest first.

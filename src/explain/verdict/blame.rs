@@ -183,7 +183,8 @@ impl Evidence<'_> {
         let arguments = outline.stored(store).into_iter().flat_map(|(at, leaf)| outline.passed(at, leaf));
         let mut receivers = arguments.filter_map(|(at, call, _)| Some((at, method(call)?.0)));
         let on_path = |receiver: &Expr| own.iter().any(|hop| key(receiver) == Some(hop));
-        receivers.find(|(_, receiver)| on_path(receiver)).map(|(at, receiver)| (at, outline.text(receiver)))
+        let (at, receiver) = receivers.find(|(_, receiver)| on_path(receiver))?;
+        Some((at, Some(outline.text(receiver)).filter(|name| *name != "self").unwrap_or(outline.holder(store))))
     }
 
     /// The two ways to tie a graph to itself: a `.grad` with a history, and a hook that captures its own tensor.

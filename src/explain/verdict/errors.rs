@@ -1,8 +1,10 @@
 //! Explains what went wrong in a run: autograd's errors, running out of memory, and any other exception.
 
+use ruff_python_ast::Expr;
+
 use super::words::{composition, list, size};
 use super::{Case, Cause, Evidence, is_beyond_us};
-use crate::explain::outline::{At, Outline, key};
+use crate::explain::outline::{At, How, Outline, Store, key};
 use crate::tensor::ledger::Fault;
 use crate::trace::{Failure, Finding, FindingKind, Holder, HolderKind, Moment, OutOfMemory, Remedy};
 
@@ -54,8 +56,8 @@ fn case(kind: FindingKind, cause: Cause, line: u32, holder: &str, [message, why,
 
 impl<'a> Outline<'a> {
     /// The variables through which two backward passes may reach the same nodes, likeliest first, each with a place that reads it.
-    pub fn shared_between(&self, fault: &Fault) -> Vec<(At, &'a ruff_python_ast::Expr)> {
-        let (Some(first), Some(second)) = (self.at_line(fault.spoiled_on), self.at_line(fault.line)) else {
+    pub fn shared_between(&self, fault: &Fault) -> Vec<(At, &'a Expr)> {
+        let (Some(first), Some(second)) = (self.backward_at(fault.spoiled_on), self.backward_at(fault.line)) else {
             return Vec::new();
         };
         let later = self.slice(second);
@@ -73,11 +75,10 @@ impl<'a> Outline<'a> {
 
     /// The stores that carry a tensor from one step into the backward of the next, by their places in `stores`.
     pub fn carried_into(&self, fault: &Fault) -> Vec<usize> {
-        let Some(backward) = self.at_line(fault.line) else { return Vec::new() };
+        let Some(backward) = self.backward_at(fault.line) else { return Vec::new() };
         let read = self.slice(backward);
-        let feeds = |store: &crate::explain::outline::Store| {
-            !store.target.is_name_expr() || read.iter().any(|(_, name)| key(name) == key(store.target))
-        };
+        let feeds =
+            |store: &Store| !store.target.is_name_expr() || read.iter().any(|(_, name)| key(name) == key(store.target));
         let carried = self
             .stores
             .iter()
@@ -86,6 +87,25 @@ impl<'a> Outline<'a> {
         let mut carried: Vec<_> = carried.collect();
         carried.sort_by_key(|(_, store)| (!self.is_state(store), !self.covers(store.at, fault.made_on)));
         carried.into_iter().map(|(index, _)| index).collect()
+    }
+
+    /// The lists that a step reads before its backward and that no step starts anew, each with how it is spelled there.
+    pub fn never_emptied(&self, fault: &Fault) -> Vec<(&Store<'a>, &'a str)> {
+        let Some(backward) = self.backward_at(fault.line).filter(|_| fault.from_earlier_step) else {
+            return Vec::new();
+        };
+        let step = self.loop_around(backward).map_or(self.scope(backward), |round| self.within(round));
+        let filled = self.stores.iter().filter(|store| store.how == How::Adds && !self.stored(store).is_empty());
+        let lists = filled.filter_map(|store| {
+            let uses = self.uses(store);
+            let (_, read) = uses.iter().find(|(at, _)| (step.start..=backward).contains(at))?;
+            let is_emptied = |&(at, _): &(At, &Expr)| {
+                self.places[at].stmt.is_delete_stmt() || self.calls(at..at + 1, "clear").next().is_some()
+            };
+            let is_new = self.bindings(backward, self.text(*read)).any(|other| step.contains(&other.at));
+            (!is_new && !uses.iter().any(is_emptied)).then_some((store, self.text(*read)))
+        });
+        lists.collect()
     }
 }
 
@@ -98,7 +118,18 @@ impl Evidence<'_> {
             .first()
             .map(|&index| &outline.stores[index])
             .filter(|_| fault.from_earlier_step);
-        let (at_fault, holder, texts) = if let Some(store) = carried {
+        let has_graph = |store: &Store| self.record.toggles.iter().any(|toggle| outline.covers(store.at, toggle.line));
+        let list = outline.never_emptied(fault).into_iter().find(|(store, _)| has_graph(store));
+        let (at_fault, holder, texts) = if let Some((store, name)) = list {
+            let filled_on = outline.line(store.at);
+            let message =
+                format!("Backward fails on line {line}, because `{name}` still has tensors from an earlier step.");
+            let why = format!(
+                "Line {filled_on} adds to `{name}`, and nothing empties it, so backward walks into graphs that an earlier step \
+                 has used up. `retain_graph=True` is no cure: it keeps every step's graph."
+            );
+            (filled_on, name, [message, why, format!("Call `{name}.clear()` after each update.")])
+        } else if let Some(store) = carried {
             let (name, carried_on) = (outline.holder(store), outline.line(store.at));
             let message =
                 format!("Backward fails on line {line}, because `{name}` ties each step's graph to the one before.");
@@ -125,7 +156,7 @@ impl Evidence<'_> {
             let made = outline
                 .stores
                 .iter()
-                .find(|store| outline.covers(store.at, *made_on))
+                .find(|store| store.how != How::Iterates && outline.covers(store.at, *made_on))
                 .map(|store| outline.holder(store));
             let name = shared.or(made).unwrap_or(node);
             let (first, advice) = if line == spoiled_on {
@@ -253,6 +284,8 @@ impl Evidence<'_> {
                 "Try a smaller batch or model, mixed precision, or activation checkpointing.",
             )
         };
+        let caught = self.record.failure().is_none_or(|failure| !failure.kind.ends_with("OutOfMemoryError"));
+        let message = if caught { format!("{message} The script catches the error, and goes on.") } else { message };
         let cause = Cause::OutOfMemory { fragmented: kind == FindingKind::Fragmentation };
         let mut case = case(kind, cause, line, holder, [message, why, advice.to_owned()]);
         (case.finding.bytes, case.finding.moment) = (tried, Moment::OutOfMemory);

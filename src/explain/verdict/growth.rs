@@ -3,34 +3,31 @@
 use super::blame::{self, Blame};
 use super::series::Series;
 use super::{Case, Cause, Evidence, Pile, Piled, Verdict, words};
-use crate::explain::outline::Store;
+use crate::explain::outline::{Outline, Store};
 use crate::trace::{Cost, Finding, FindingKind, Holder, HolderKind, Inspection, Moment, Path, Remedy, Shortening};
 
 /// A node's share of host memory in PyTorch, roughly: a graph of 7 was measured at 5.8 KB.
 pub const NODE_BYTES: u64 = 800;
 
-/// Results that the script goes on to use are no leak below this many bytes a step.
-const SMALL_RESULT: u64 = 64 << 10;
-
 pub struct Leak<'a> {
     pub blame: Blame,
     pub what: Piled,
-    pub series: &'a Series,
+    pub series: &'a Series<'a>,
     /// What it gained between the first sample and the last.
     pub gain: Cost,
     /// What it has at the last.
     pub size: Cost,
     pub path: &'a Path,
-    /// It gains in a branch that shortening took more often, and `gain` has been scaled back.
-    pub is_hastened: bool,
-    holder: &'a Holder,
+    /// The true period of a branch that it gains in, and that shortening took more often. `gain` has been scaled back.
+    pub hastened: Option<u64>,
+    pub holder: &'a Holder,
     shared_with: Vec<String>,
     partners: Vec<usize>,
 }
 
 impl<'a> Leak<'a> {
     pub fn per_step(&self, amount: u64) -> u64 {
-        amount.div_ceil(self.series.steps)
+        amount.div_ceil(self.series.steps())
     }
 
     pub fn on_device(&self) -> bool {
@@ -39,28 +36,39 @@ impl<'a> Leak<'a> {
 
     /// Whether graph nodes pile up too, whatever else does.
     pub fn has_nodes(&self) -> bool {
-        self.gain.nodes >= self.series.members
+        self.gain.nodes >= self.series.gains()
     }
 
-    fn slow_down(&mut self, shortenings: &[Shortening]) {
+    /// How many steps or epochs lie between two of its gains.
+    pub fn rhythm(&self) -> u64 {
+        self.hastened.unwrap_or(self.series.period() / self.series.gains())
+    }
+
+    fn slow_down(&mut self, shortenings: &[Shortening], outline: &Outline) {
         for shortening in shortenings {
             if let &Shortening::Branch { line, last_line, period, every } = shortening
-                && (line..=last_line).contains(&self.blame.line)
-                && self.series.loop_line < line
+                && ((line..=last_line).contains(&self.blame.line)
+                    || (self.rhythm() > 1 && outline.calls_into(line..=last_line, self.blame.line)))
+                && self.series.loop_line() < line
                 && !self.series.across_epochs
             {
-                self.gain = each(self.gain, self.gain, |gain, _| (gain * u64::from(every)).div_ceil(period));
-                self.is_hastened = true;
+                let (units, gains) =
+                    if self.rhythm() > 1 { (self.series.period(), self.series.gains()) } else { (every.into(), 1) };
+                self.gain = each(self.gain, self.gain, |gain, _| (gain * units).div_ceil(period * gains));
+                self.hastened = Some(period);
             }
         }
     }
 
     fn absorb(&mut self, other: &Leak<'a>) {
-        let scaled = |amount: u64| amount * self.series.steps / other.series.steps;
+        let scaled = |amount: u64| amount * self.series.steps() / other.series.steps();
         self.gain = sum(self.gain, each(other.gain, other.gain, |amount, _| scaled(amount)));
         self.size = sum(self.size, other.size);
         if self.what == Piled::Nodes || other.gain.device_bytes * 2 > self.gain.device_bytes {
-            (self.what, self.path) = (other.what, other.path);
+            self.what = other.what;
+            if other.on_device() || other.blame.identity == self.blame.identity {
+                self.path = other.path;
+            }
         }
     }
 }
@@ -81,23 +89,28 @@ fn total(paths: &[&Path]) -> Cost {
     paths.iter().fold(Cost::default(), |all, path| sum(all, path.cost))
 }
 
-fn same_holder<'a>(holder: &Holder, seen: &'a Inspection) -> Option<&'a Holder> {
+pub fn same_holder<'a>(holder: &Holder, seen: &'a Inspection) -> Option<&'a Holder> {
     seen.holders.iter().find(|other| other.kind == holder.kind && other.label == holder.label)
+}
+
+/// The step that made the oldest part of what a path led to, when its holder was seen earlier.
+pub fn oldest_twin(path: &Path, earlier: Option<&Holder>) -> Option<u32> {
+    let is_twin = |other: &&Path| {
+        other.line == path.line
+            && other.storages.is_empty() == path.storages.is_empty()
+            && blame::through_graph(other) == blame::through_graph(path)
+            && blame::names(other) == blame::names(path)
+    };
+    earlier.iter().flat_map(|holder| &holder.paths).filter(is_twin).map(|twin| twin.first_step).min()
 }
 
 /// Whether a path has gained since the middle sample, still has its oldest part, and has not stopped gaining.
 fn is_piling(path: &Path, earlier: Option<&Holder>, series: &Series) -> bool {
-    let [_, middle, last] = series.samples;
-    let is_twin = |other: &&Path| {
-        other.line == path.line
-            && other.storages.is_empty() == path.storages.is_empty()
-            && blame::names(other) == blame::names(path)
-    };
-    let oldest = earlier.iter().flat_map(|holder| &holder.paths).filter(is_twin).map(|twin| twin.first_step).min();
-    let gap = (path.last_step - path.first_step).div_ceil(path.steps.max(2) - 1).max(series.spacing);
+    let ([_, middle, last], spacing) = (series.samples(), series.spacing());
+    let gap = (path.last_step - path.first_step).div_ceil(path.steps.max(2) - 1).max(spacing);
     path.steps >= 2
-        && path.first_step <= oldest.unwrap_or(middle)
-        && path.last_step + series.spacing > middle
+        && path.first_step <= oldest_twin(path, earlier).unwrap_or(middle)
+        && path.last_step + spacing > middle
         && last.saturating_sub(path.last_step) < 2 * gap
 }
 
@@ -111,7 +124,7 @@ impl Evidence<'_> {
             return Vec::new();
         }
         let gain = each(holder.cost, start, u64::saturating_sub);
-        let blamed = |path: &Path| self.blame(holder, path, seen[2], series.loop_line);
+        let blamed = |path: &Path| self.blame(holder, path, seen[2], series.loop_line());
         let mut piling: Vec<&Path> = holder.paths.iter().filter(|path| is_piling(path, middle, series)).collect();
         if piling.is_empty() {
             // One tensor that `torch.cat` makes anew, and longer, in each step.
@@ -158,7 +171,7 @@ impl Evidence<'_> {
                 size,
                 path,
                 holder,
-                is_hastened: false,
+                hastened: None,
                 shared_with: Vec::new(),
                 partners: Vec::new(),
             }
@@ -167,7 +180,7 @@ impl Evidence<'_> {
     }
 
     fn leaks_in<'a>(&'a self, series: &'a Series) -> Vec<Leak<'a>> {
-        let [Some(first), Some(middle), Some(last)] = series.samples.map(|step| self.at(Moment::Step(step))) else {
+        let [Some(first), Some(middle), Some(last)] = series.samples().map(|step| self.at(Moment::Step(step))) else {
             return Vec::new();
         };
         let all = last.holders.iter().flat_map(|holder| self.leaks_of(holder, series, [first, middle, last]));
@@ -194,40 +207,8 @@ impl Evidence<'_> {
                 leaks.push(shared);
             }
         }
+        leaks.retain(|leak| series.focus.as_ref().is_none_or(|focus| focus.identity == leak.blame.identity));
         leaks
-    }
-
-    fn is_bounded(&self, leak: &Leak) -> bool {
-        leak.blame.stores.first().is_some_and(|&index| self.outline.is_bounded(&self.outline.stores[index]))
-    }
-
-    /// Why growth is no fault, if it is none.
-    fn excuse(&self, leak: &Leak) -> Option<String> {
-        let store = leak.blame.stores.first().map(|&index| &self.outline.stores[index]);
-        let (device, host) = (leak.per_step(leak.gain.device_bytes), leak.per_step(leak.gain.host_bytes));
-        let is_used = store.is_none_or(|it| self.outline.is_carried(it) || !self.outline.uses(it).is_empty());
-        let peak = self.record.own_peak();
-        let is_scalars = leak.path.cost.device_bytes + leak.path.cost.host_bytes <= 512 * leak.path.count;
-        let is_small = device < SMALL_RESULT.max(peak / 500) && leak.size.device_bytes * 10 < peak.max(10 << 20);
-        let holder = &leak.blame.holder;
-        match leak.what {
-            _ if self.is_bounded(leak) => {
-                Some(format!("`{holder}` is still filling up, and will stop at its `maxlen`."))
-            }
-            Piled::Tensors if leak.series.is_plain && leak.holder.kind == HolderKind::Running => Some(format!(
-                "Line {} builds a list of tensors, which is not growth from step to step.",
-                leak.blame.line
-            )),
-            Piled::Tensors if device > 0 && (is_scalars || (is_used && is_small)) => {
-                Some(format!("`{holder}` collects only {} a step on the GPU, with no graph.", words::size(device)))
-            }
-            Piled::Tensors | Piled::Views if device == 0 && (is_used || host < SMALL_RESULT) => {
-                let is_waste = leak.what == Piled::Views && host >= SMALL_RESULT;
-                (!is_waste)
-                    .then(|| format!("`{holder}` collects {} of CPU tensors a step, with no graph.", words::size(host)))
-            }
-            _ => None,
-        }
     }
 
     fn case(&self, leak: &Leak, all: &[Leak]) -> Case {
@@ -255,7 +236,7 @@ impl Evidence<'_> {
             partners,
             shared_with: leak.shared_with.clone(),
             what: leak.what,
-            loop_line: leak.series.loop_line,
+            loop_line: leak.series.loop_line(),
             trains: leak.series.trains,
             has_nodes: leak.has_nodes(),
         };
@@ -267,8 +248,8 @@ impl Evidence<'_> {
             message: self.growth_message(leak),
             why: self.reason(&pile, leak.blame.line, &leak.blame.holder),
             path: Some(leak.path.text.clone()),
-            moment: Moment::Step(leak.series.samples[2]),
-            remedy: Remedy::Unproven(self.advice(&pile, leak.blame.line).to_owned()),
+            moment: Moment::Step(leak.series.end()),
+            remedy: Remedy::Unproven(self.advice(leak, &pile)),
         };
         let store =
             leak.blame.stores.first().copied().filter(|&index| self.awaits_backward(leak, &self.outline.stores[index]));
@@ -295,8 +276,15 @@ impl Evidence<'_> {
 
 pub fn find(evidence: &Evidence, series: &[Series]) -> Verdict {
     let mut leaks: Vec<Leak> = series.iter().flat_map(|series| evidence.leaks_in(series)).collect();
+    let focused: Vec<_> =
+        leaks.iter().filter(|it| it.series.focus.is_some()).map(|it| (it.series, it.blame.identity.clone())).collect();
+    leaks.retain(|leak| {
+        let is_closer =
+            |(series, identity): &(&Series, String)| series.is_like(leak.series) && *identity == leak.blame.identity;
+        leak.series.focus.is_some() || !focused.iter().any(is_closer)
+    });
     // One leak shows in every loop that runs beside it. The closest view is the one to report.
-    leaks.sort_by_key(|leak| (!leak.on_device(), leak.series.across_epochs, std::cmp::Reverse(leak.series.steps)));
+    leaks.sort_by_key(|leak| (!leak.on_device(), leak.series.across_epochs, std::cmp::Reverse(leak.series.steps())));
     if !evidence.record.shortenings.is_empty() {
         // Seen from an outer loop, its rate would depend on how far the inner one was cut.
         let rate = |leak: &Leak| leak.per_step(leak.gain.device_bytes + leak.gain.nodes);
@@ -304,21 +292,20 @@ pub fn find(evidence: &Evidence, series: &[Series]) -> Verdict {
     }
     let mut seen = std::collections::HashSet::new();
     leaks.retain(|leak| seen.insert(leak.blame.identity.clone()));
-    leaks.iter_mut().for_each(|leak| leak.slow_down(&evidence.record.shortenings));
+    leaks.iter_mut().for_each(|leak| leak.slow_down(&evidence.record.shortenings, evidence.outline));
     let mut verdict = Verdict::default();
-    leaks.retain_mut(|leak| match evidence.excuse(leak) {
-        // The tensors may be wanted, but not the graphs that they came with.
-        Some(_)
-            if leak.has_nodes() && matches!(leak.what, Piled::Tensors | Piled::Views) && !evidence.is_bounded(leak) =>
-        {
+    leaks.retain_mut(|leak| {
+        let excuse = evidence.harmless_bound(leak).or_else(|| {
+            let excuse = evidence.excuse(leak)?;
+            if !leak.has_nodes() {
+                return Some(excuse);
+            }
+            // The tensors may be wanted, but not the graphs that they came with.
             leak.what = Piled::Nodes;
-            true
-        }
-        Some(excuse) => {
-            verdict.harmless.push(excuse);
-            false
-        }
-        None => true,
+            None
+        });
+        verdict.harmless.extend(excuse.clone().filter(|excuse| !excuse.is_empty()));
+        excuse.is_none()
     });
     verdict.cases = leaks.iter().map(|leak| evidence.case(leak, &leaks)).collect();
     verdict

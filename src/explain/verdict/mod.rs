@@ -3,6 +3,8 @@
 mod blame;
 mod clear;
 mod errors;
+mod excuses;
+mod focus;
 mod growth;
 mod held;
 mod series;
@@ -11,6 +13,7 @@ mod words;
 pub use clear::{all_clear, is_beyond_us, notes};
 pub use words::{composition, count, list, size};
 
+use self::series::Series;
 use super::outline::{At, Outline};
 use super::pass::{Arithmetic, Run};
 use super::record::Record;
@@ -118,15 +121,18 @@ pub fn judge(
     (record, outline, settings): (&Record, &Outline, &Settings),
     suspicious: bool,
 ) -> Result<Verdict, Halt> {
-    let series = series::rising(&record.steps);
-    let mut moments: Vec<Moment> = series.iter().flat_map(|series| series.samples.map(Moment::Step)).collect();
-    if suspicious {
-        moments.extend(held::moments(record));
-    }
+    let mut series = series::rising(&record.steps);
     let mut seen = std::collections::HashSet::new();
-    moments.retain(|moment| seen.insert(*moment));
-    let inspections = if moments.is_empty() { Vec::new() } else { run.inspect(arithmetic, &moments)? };
-    let evidence = Evidence { record, outline, settings, inspections };
+    let mut inspect = |series: &[Series], others: Vec<Moment>| {
+        let moments = series.iter().flat_map(|series| series.samples().map(Moment::Step)).chain(others);
+        let moments: Vec<Moment> = moments.filter(|moment| seen.insert(*moment)).collect();
+        if moments.is_empty() { Ok(Vec::new()) } else { run.inspect(arithmetic, &moments) }
+    };
+    let inspections = inspect(&series, if suspicious { held::moments(record) } else { Vec::new() })?;
+    let mut evidence = Evidence { record, outline, settings, inspections };
+    let focused = evidence.focused(&series);
+    evidence.inspections.extend(inspect(&focused, Vec::new())?);
+    series.extend(focused);
 
     let mut verdict = growth::find(&evidence, &series);
     let errors = errors::find(&evidence, &verdict.cases);

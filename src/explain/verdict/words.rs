@@ -1,5 +1,7 @@
 //! What to say about memory that piles up.
 
+use ruff_text_size::Ranged;
+
 use super::growth::{Leak, NODE_BYTES};
 use super::{Evidence, Pile, Piled};
 use crate::explain::outline::{called, key};
@@ -27,6 +29,17 @@ pub fn count(number: u64) -> String {
 fn roughly(number: u64) -> String {
     let unit = 10u64.pow(number.max(1).ilog10().saturating_sub(2));
     count(number / unit * unit)
+}
+
+fn ordinal(number: u64) -> String {
+    let ending = match (number % 10, number % 100) {
+        (_, 11..=13) => "th",
+        (1, _) => "st",
+        (2, _) => "nd",
+        (3, _) => "rd",
+        _ => "th",
+    };
+    count(number) + ending
 }
 
 pub fn list(parts: &[String]) -> String {
@@ -75,7 +88,13 @@ pub fn advice(what: Piled) -> &'static str {
 impl Evidence<'_> {
     pub(super) fn growth_message(&self, leak: &Leak) -> String {
         let (series, holder) = (leak.series, &leak.blame.holder);
-        let (unit, period) = (series.unit(), series.members);
+        let (unit, period) = (series.unit(), series.period());
+        let is_regular = leak.hastened.is_some() || period % series.gains() == 0;
+        let every = match leak.rhythm() {
+            _ if !is_regular => format!("an occasional {unit}"),
+            1 => format!("every {unit}"),
+            rhythm => format!("every {} {unit}", ordinal(rhythm)),
+        };
         let each = if unit == "epoch" { "an epoch" } else { "a step" };
         let subject = if holder.contains(' ') && leak.blame.stores.is_empty() {
             format!("The expression on line {}", leak.blame.line)
@@ -83,22 +102,26 @@ impl Evidence<'_> {
             format!("`{holder}`")
         };
         let cause = match leak.what {
-            Piled::Graphs => format!("{subject} keeps every {unit}'s graph, with the tensors saved for backward"),
-            Piled::Nodes => format!("{subject} keeps every {unit}'s emptied graph"),
-            Piled::Tensors => format!("{subject} keeps tensors from every {unit}"),
+            Piled::Graphs => format!("{subject} keeps {every}'s graph, with the tensors saved for backward"),
+            Piled::Nodes => format!("{subject} keeps {every}'s emptied graph"),
+            Piled::Tensors => format!("{subject} keeps tensors from {every}"),
             Piled::Views => {
-                format!("{subject} keeps small tensors from every {unit}, and each holds on to a large storage")
+                format!("{subject} keeps small tensors from {every}, and each holds on to a large storage")
             }
             Piled::Exceptions => {
                 format!("{subject} keeps exceptions, and with each the tensors of the step that failed")
             }
             Piled::Cycle | Piled::GraphCycle if holder.contains(' ') => {
-                format!("Every {unit} leaves tensors behind in {holder}")
+                format!("Tensors from {every} are left behind in {holder}")
             }
-            Piled::Cycle => format!("Every {unit} leaves tensors behind in a reference cycle through `{holder}`"),
+            Piled::Cycle => format!("Tensors from {every} are left behind in a reference cycle through `{holder}`"),
             Piled::GraphCycle => {
-                format!("Every {unit} leaves a graph behind that is tied to itself through `{holder}`")
+                format!("The graph of {every} is left behind, tied to itself through `{holder}`")
             }
+        };
+        let cause = match &series.focus {
+            Some(focus) if !focus.is_early => format!("{cause}, from {unit} {} on", count(series.numbers()[0])),
+            _ => cause,
         };
         if leak.on_device() {
             let rate = leak.gain.device_bytes.div_ceil(period);
@@ -122,39 +145,64 @@ impl Evidence<'_> {
     /// When the GPU is full, if the loop goes on and all that grows in it keeps growing.
     fn projection(&self, leak: &Leak, rate: u64, unit: &str) -> String {
         let label = self.settings.gpu.profile().label;
-        let is_current =
-            |refusal: &&OutOfMemory| refusal.steps_before <= leak.series.samples[2] + 2 * leak.series.spacing;
+        let is_current = |refusal: &&OutOfMemory| refusal.steps_before <= leak.series.end() + 2 * leak.series.spacing();
         if let Some(refusal) = self.record.refusal.as_ref().filter(is_current) {
             return format!(", and this {label} GPU ran out after {} steps", count(refusal.steps_before.into()));
         }
         if leak.what == Piled::Cycle && self.outline.calls(self.outline.all(), "disable").next().is_none() {
             return ", until the garbage collector next runs".to_owned();
         }
-        let [first, _, last] = leak.series.samples.map(|index| &self.record.steps[index as usize]);
-        let period = leak.series.members;
+        if let Some(bound) = self.bound(leak).filter(|bound| bound.fits) {
+            return format!(", up to about {} at its `maxlen` of {}", size(bound.bytes), count(bound.maxlen));
+        }
+        let [first, _, last] = leak.series.samples().map(|index| &self.record.steps[index as usize]);
+        let period = leak.series.period();
         let gains = last.memory.devices.iter().zip(&first.memory.devices);
         let gains = gains.map(|(now, then)| (now.bands.total().saturating_sub(then.bands.total()), now));
         let Some((gain, device)) = gains.max_by_key(|(gain, _)| *gain) else { return String::new() };
-        let gain = if leak.is_hastened { 0 } else { gain };
+        let gain = if leak.hastened.is_some() { 0 } else { gain };
         let left = device.limit.saturating_sub(device.peak.total()) / rate.max(gain / period).max(1);
-        let done = if leak.series.across_epochs { period + 1 } else { last.iteration.into() };
+        let done = leak.series.numbers()[1];
         let others = if gain / period > rate + rate / 10 { "with the other growth, " } else { "" };
         let estimate = match (self.record.shortenings.is_empty(), self.record.facts.estimated.is_empty()) {
             (true, true) => "",
             (true, false) => " (an estimate)",
             (false, _) => " (projected from a shortened run)",
         };
-        format!(": {others}this {label} GPU would be full at about {unit} {}{estimate}", roughly(done + 1 + left))
+        let trim = leak.blame.stores.first().and_then(|&index| self.outline.trim(&self.outline.stores[index]));
+        let unless = trim
+            .map_or(String::new(), |at| format!(", unless the limit on line {} comes first", self.outline.line(at)));
+        format!(
+            ": {others}this {label} GPU would be full at about {unit} {}{estimate}{unless}",
+            roughly(done + 1 + left)
+        )
     }
 
     fn adds_hooks(&self, pile: &Pile, line: u32) -> bool {
         let place = self.outline.at_line(line).filter(|_| pile.what != Piled::GraphCycle).map_or(0..0, |at| at..at + 1);
-        self.outline.exprs(place).filter_map(|(_, expr)| called(expr)).any(|name| name.ends_with("_hook"))
+        let store = pile.stores.first().map(|&index| self.outline.stores[index].target.range());
+        // A store inside the call is the hook's own work.
+        self.outline.exprs(place).any(|(_, expr)| {
+            called(expr).is_some_and(|name| name.ends_with("_hook"))
+                && store.is_none_or(|it| !expr.range().contains_range(it))
+        })
     }
 
-    pub(super) fn advice(&self, pile: &Pile, line: u32) -> &'static str {
-        let unhook = "Register the hook once, or call `remove()` on the handle that registering returns.";
-        if self.adds_hooks(pile, line) { unhook } else { advice(pile.what) }
+    pub(super) fn advice(&self, leak: &Leak, pile: &Pile) -> String {
+        let is_unused = pile.stores.first().is_some_and(|&index| !self.outline.is_used(&self.outline.stores[index]));
+        let advice = match pile.what {
+            _ if self.adds_hooks(pile, leak.blame.line) => {
+                "Register the hook once, or call `remove()` on the handle that registering returns."
+            }
+            Piled::Tensors if !leak.on_device() => {
+                "Keep only what you need, such as a running sum or the newest items."
+            }
+            what => advice(what),
+        };
+        match pile.what {
+            Piled::Tensors if is_unused => format!("Nothing reads what `{}` holds. {advice}", leak.blame.holder),
+            _ => advice.to_owned(),
+        }
     }
 
     /// The mechanism behind a pile.
@@ -169,6 +217,10 @@ impl Evidence<'_> {
                 "Line {line} adds another hook in every step, and none is removed. Each keeps what it refers to."
             ),
             Piled::Graphs => self.graphs_reason(pile, line, holder),
+            Piled::Nodes if store.is_some_and(|store| outline.is_carried(store) && outline.backward_calls(outline.scope(store.at)).next().is_none()) => format!(
+                "Each step computes `{holder}` from the one before, and autograd records that, so their graphs form one chain. \
+                 It has no large saved tensors, which is why the GPU is spared. The nodes themselves are in host memory."
+            ),
             Piled::Nodes => format!(
                 "Line {line} keeps a tensor that has a `grad_fn`, so the graph that made it stays alive. Backward has freed \
                  the activations that the graph saved, which is why the GPU is spared. The nodes themselves are in host \

@@ -1,0 +1,175 @@
+//! Leaks that start late, come now and then or have a bound, and the holders and fixes of other ways to write a loop.
+
+use memgrad::trace::{Finding, FindingKind};
+
+use crate::diagnosis::{fix, judged};
+
+const MIB: u64 = 1 << 20;
+
+/// A training loop on lines 6 to 9, and `rest` from line 10. `h` takes 1 MiB, a small share of the peak.
+fn training(setup: &str, steps: u32, rest: &str) -> String {
+    format!(
+        "import collections, torch
+from torch import nn
+model = nn.Sequential(nn.Linear(256, 1024), nn.ReLU(), nn.Linear(1024, 1)).cuda()
+opt = torch.optim.SGD(model.parameters(), 0.1); model.register_buffer('table', torch.ones(2**21).cuda())
+{setup}
+for step in range({steps}):
+    h = model[:2](torch.ones(256, 256, device='cuda'))
+    loss = model[2](h).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
+    {rest}
+"
+    )
+}
+
+fn only(source: &str) -> Finding {
+    let [finding] = &judged(source).findings[..] else { panic!("not one finding: {:#?}", judged(source)) };
+    finding.clone()
+}
+
+fn all_clear(source: &str) -> String {
+    let diagnosis = judged(source);
+    diagnosis.all_clear.unwrap_or_else(|| panic!("{:#?}", diagnosis.findings))
+}
+
+#[test]
+fn a_leak_that_starts_late_has_its_true_rate() {
+    for start in [10, 28, 45, 55] {
+        let finding = only(&training("kept = []", 60, &format!("if step >= {start}: kept.append(h.detach())")));
+        assert_eq!((finding.kind, finding.line, finding.bytes), (FindingKind::DeviceGrowth, 10, MIB));
+        assert!(finding.message.starts_with(&format!("`kept` keeps tensors from every step, from step {start} on.")));
+        assert_eq!(fix(&finding).title, "Add `.cpu()` on line 10");
+    }
+    let finding = only(&training("total = 0", 60, "if step >= 40: total += loss"));
+    assert_eq!((finding.kind, finding.holder.as_str()), (FindingKind::HostGrowth, "total"));
+}
+
+#[test]
+fn a_late_leak_is_found_beside_an_early_one() {
+    let rest = "early.append(h.detach() + 1)\n    if step >= 40: late.append(h.detach() + 2)";
+    let findings = judged(&training("early, late = [], []", 60, rest)).findings;
+    let mut found = Vec::from_iter(findings.iter().map(|it| (it.holder.as_str(), it.bytes)));
+    found.sort_unstable();
+    assert_eq!(found, [("early", MIB), ("late", MIB)]);
+}
+
+#[test]
+fn a_late_leak_is_blamed_for_running_out_of_memory() {
+    let source = training("kept = []", 100, "if step >= 60: kept.append(h.detach())").replace("ones(256", "ones(2**17");
+    let findings = judged(&source).findings;
+    assert_eq!(Vec::from_iter(findings.iter().map(|it| it.kind)), [FindingKind::DeviceGrowth, FindingKind::Error]);
+    assert!(findings[1].message.ends_with("because `kept` has filled it."));
+}
+
+#[test]
+fn a_pile_that_is_emptied_or_slides_is_no_late_leak() {
+    for steps in [47, 55, 59, 60] {
+        for rest in ["if step % 20 == 0: kept.clear()", "del kept[:-8]"] {
+            all_clear(&training("kept = []", steps, &format!("{rest}\n    kept.append(h.detach())")));
+        }
+    }
+}
+
+#[test]
+fn a_leak_in_every_nth_step_has_its_true_rate() {
+    let keep = "kept = []\ndef keep(tensor): kept.append(tensor + 1)";
+    // The last of these is shortened, and its branch taken more often.
+    for (steps, period, ordinal) in [(70, 16, "16th"), (61, 2, "2nd"), (100_000, 1024, "1,024th")] {
+        let finding = only(&training(keep, steps, &format!("if step % {period} == 0: keep(h.detach())")));
+        assert_eq!(finding.bytes, MIB / period);
+        assert!(finding.message.contains(&format!("from every {ordinal} step.")), "{}", finding.message);
+    }
+    let finding = only(&training("kept = []", 40, "if step in (0, 11, 17, 31, 39): kept.append(h.detach() + 1)"));
+    assert!(finding.message.contains("from an occasional step"), "{}", finding.message);
+}
+
+#[test]
+fn a_deque_is_judged_by_what_it_holds_when_full() {
+    let replay = |maxlen, item| training(&format!("kept = collections.deque(maxlen={maxlen})"), 20, item);
+    let clear = all_clear(&replay("10 * 100", "kept.append(h.detach())"));
+    assert!(clear.contains("will stop at its `maxlen` of 1,000, with about 1000 MiB"), "{clear}");
+    all_clear(&replay("100", "kept.append(loss)"));
+    for maxlen in ["None", "10**6"] {
+        let finding = only(&replay(maxlen, "kept.append(h.detach())"));
+        assert!(finding.bytes == MIB && finding.message.contains("would be full at about step"), "{finding:#?}");
+    }
+    let graphs = only(&replay("1024", "kept.append(h.detach().requires_grad_().exp().sum())"));
+    assert!(graphs.message.contains("up to about 2.0 GiB at its `maxlen` of 1,024"), "{}", graphs.message);
+}
+
+#[test]
+fn a_projection_names_a_limit_that_the_run_did_not_reach() {
+    let finding = only(&training("kept = []", 20, "kept.append(h.detach())\n    if len(kept) > 500: kept.pop(0)"));
+    assert!(finding.message.ends_with("unless the limit on line 11 comes first."), "{}", finding.message);
+}
+
+#[test]
+fn results_on_the_host_are_wanted_only_while_they_may_fit() {
+    let collecting =
+        |steps| training("kept = []", steps, "kept.append(h.detach().cpu())\nprint(torch.cat(kept).shape)");
+    all_clear(&collecting(40));
+    assert_eq!(only(&collecting(200_000)).kind, FindingKind::HostGrowth);
+}
+
+#[test]
+fn a_field_of_a_named_tuple_is_detached() {
+    let setup = "kept, Row = [], collections.namedtuple('Row', 'step q')";
+    let finding = only(&training(setup, 8, "kept.append(Row(step, model(torch.ones(256, 256).cuda()).max()))"));
+    assert!(fix(&finding).source.contains(".max().item()))"));
+}
+
+#[test]
+fn a_hook_that_is_registered_once_is_not_said_to_pile_up() {
+    let setup = "kept = []; model[1].register_forward_hook(lambda module, inputs, output: kept.append(output))";
+    let finding = only(&training(setup, 8, "pass"));
+    assert!(!finding.why.contains("hook"), "{}", finding.why);
+    assert_eq!(fix(&finding).title, "Add `.detach().cpu()` on line 5");
+}
+
+#[test]
+fn an_item_of_an_attribute_does_not_become_a_local_variable() {
+    let setup =
+        "class Ring:\n    slots = [0] * 20\n    def push(self, at, item): self.slots[at % 20] = item\nring = Ring()";
+    for finding in judged(&training(setup, 60, "ring.push(step, h.detach())")).findings {
+        assert!(fix(&finding).source.contains("self.slots[at % 20] = item"));
+    }
+}
+
+#[test]
+fn a_loop_that_also_validates_is_explained_by_its_validation() {
+    let source = "import torch
+model = torch.nn.Sequential(torch.nn.Linear(256, 1024), torch.nn.Tanh()).cuda()
+class Trainer:
+    def __init__(self): self.logs = []
+    def log(self, value): self.logs.append(value)
+    def run(self, trains):
+        for _ in range(6):
+            loss = model(torch.ones(256, 256).cuda()).sum()
+            if trains: loss.backward()
+            self.log(loss)
+trainer = Trainer()
+for epoch in range(3):
+    trainer.run(True)
+    trainer.run(False)
+";
+    let finding = only(source);
+    assert!(finding.holder == "self.logs" && finding.why.contains("none runs on these graphs"), "{finding:#?}");
+}
+
+#[test]
+fn a_sum_or_a_list_that_no_step_starts_anew_is_named_and_reset() {
+    let episodes = |setup: &str, keep: &str, loss: &str| {
+        format!(
+            "import torch\nmodel = torch.nn.Linear(4, 2).cuda()\n{setup}\nfor episode in range(4):\n    for t in range(3):
+        {keep}\n    model.zero_grad(); {loss}.backward(); print(episode)\n"
+        )
+    };
+    let step = "model(torch.ones(4).cuda()).tanh().sum()";
+    let list = only(&episodes("scores = []", &format!("scores.append({step})"), "torch.stack(scores).sum()"));
+    assert_eq!((list.holder.as_str(), list.line), ("scores", 6));
+    assert_eq!(fix(&list).title, "Add `scores.clear()` after line 7");
+    let sum = only(&episodes("total = 0", &format!("total += {step}"), "total"));
+    assert_eq!((sum.holder.as_str(), sum.line), ("total", 6));
+    assert_eq!(fix(&sum).title, "Add `total = 0` before line 5");
+}
