@@ -203,6 +203,7 @@ impl Report<'_> {
                 (&case.cause, finding.kind, needless)
             {
                 (finding.kind, finding.holder) = (FindingKind::Error, held.finding.holder.clone());
+                finding.path.clone_from(&held.finding.path);
                 finding.why = format!(
                     "It would fit, but for what is held needlessly on line {}. {}",
                     held.finding.line, held.finding.message

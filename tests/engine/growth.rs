@@ -1,4 +1,4 @@
-//! Leaks that start late, come now and then or have a bound, and the holders and fixes of other ways to write a loop.
+//! Leaks that start late, come now and then or have a bound, and growth that is no leak.
 
 use memgrad::trace::{Finding, FindingKind};
 
@@ -23,7 +23,7 @@ for step in range({steps}):
     )
 }
 
-fn only(source: &str) -> Finding {
+pub fn only(source: &str) -> Finding {
     let [finding] = &judged(source).findings[..] else { panic!("not one finding: {:#?}", judged(source)) };
     finding.clone()
 }
@@ -158,18 +158,59 @@ for epoch in range(3):
 }
 
 #[test]
-fn a_sum_or_a_list_that_no_step_starts_anew_is_named_and_reset() {
-    let episodes = |setup: &str, keep: &str, loss: &str| {
+fn a_tensor_that_gets_longer_late_or_now_and_then_has_its_true_rate() {
+    let joining = |test: &str| {
+        let rest = format!("if {test}: bank = torch.cat([bank, h.detach().repeat(2, 1)])");
+        only(&training("bank = torch.empty(0, 1024).cuda()", 60, &rest))
+    };
+    for (test, bytes) in [("step >= 20", 2 * MIB), ("step >= 45", 2 * MIB), ("step % 8 == 0", MIB / 4)] {
+        let finding = joining(test);
+        assert_eq!((finding.kind, finding.holder.as_str()), (FindingKind::DeviceGrowth, "bank"));
+        assert_eq!(finding.bytes, bytes, "{test}");
+    }
+    let rest = "bank = torch.cat([bank, h.detach()[:64]])";
+    let rounded = only(&training("bank = torch.empty(0, 1024).cuda()", 60, rest));
+    assert!(rounded.message.starts_with("`bank` keeps tensors from every step."), "{}", rounded.message);
+}
+
+#[test]
+fn two_gains_give_the_rate() {
+    let finding = only(&training("kept = []", 40, "if step % 16 == 15: kept.append(h.detach() + 1)"));
+    assert!(finding.bytes == MIB / 16 && finding.message.contains("every 16th step"), "{finding:#?}");
+}
+
+#[test]
+fn unfreezing_layers_and_lengthening_sequences_are_no_growth() {
+    let epochs = |start: &str, forward: &str| {
         format!(
-            "import torch\nmodel = torch.nn.Linear(4, 2).cuda()\n{setup}\nfor episode in range(4):\n    for t in range(3):
-        {keep}\n    model.zero_grad(); {loss}.backward(); print(episode)\n"
+            "import torch
+model = torch.nn.Sequential(*[torch.nn.Linear(512, 512) for _ in range(6)]).cuda().requires_grad_(False)
+opt = torch.optim.Adam(model.parameters())
+for epoch in range(6):
+    {start}
+    for i in range(4):
+        h = torch.ones(32, 512).cuda()
+        {forward}
+        loss = h.mean()
+        opt.zero_grad(); loss.backward(); opt.step()
+"
         )
     };
-    let step = "model(torch.ones(4).cuda()).tanh().sum()";
-    let list = only(&episodes("scores = []", &format!("scores.append({step})"), "torch.stack(scores).sum()"));
-    assert_eq!((list.holder.as_str(), list.line), ("scores", 6));
-    assert_eq!(fix(&list).title, "Add `scores.clear()` after line 7");
-    let sum = only(&episodes("total = 0", &format!("total += {step}"), "total"));
-    assert_eq!((sum.holder.as_str(), sum.line), ("total", 6));
-    assert_eq!(fix(&sum).title, "Add `total = 0` before line 5");
+    assert!(!all_clear(&epochs("model[5 - epoch].requires_grad_()", "h = model(h)")).contains("collects"));
+    all_clear(&epochs("model.requires_grad_()", "for t in range(4 + 4 * epoch): h = model[0](h).tanh()"));
+}
+
+#[test]
+fn a_kept_loss_is_said_to_keep_its_model() {
+    let source = "import torch
+results = []
+for fold in range(5):
+    model = torch.nn.Linear(1024, 1024).cuda()
+    for i in range(3):
+        loss = model(torch.ones(4, 1024).cuda()).mean()
+        loss.backward()
+    results.append(loss)
+";
+    let finding = &judged(source).findings[0];
+    assert!(finding.message.starts_with("`results` keeps every epoch's graph, and through it that epoch's model"));
 }

@@ -2,6 +2,7 @@
 
 mod allocator;
 mod cases_explained;
+mod causes;
 mod command;
 mod compute;
 mod diagnosis;

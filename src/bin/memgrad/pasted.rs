@@ -45,11 +45,12 @@ fn renumber_text(text: &mut String, fragment: &Fragment) {
     let mut renumbered = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let (digits, rest) = part.split_at(part.find(|it: char| !it.is_ascii_digit()).unwrap_or(part.len()));
-        renumbered += &match digits.parse().map(|line| fragment.original_line(line)) {
+        let more = match digits.parse().map(|line| fragment.original_line(line)) {
             Ok(Some(line)) => format!("ine {line}{rest}"),
-            Ok(None) => format!("ine (in the preamble){rest}"),
+            Ok(None) => format!("{} line of the preamble{rest}", if renumbered.pop() == Some('L') { "A" } else { "a" }),
             Err(_) => format!("ine {part}"),
         };
+        renumbered += &more;
     }
     *text = renumbered;
 }

@@ -149,7 +149,7 @@ fn search<'a>(outline: &Outline<'a>, settings: &Settings, original: &Record) -> 
 
 fn sentence(found: Option<&(Knob, BatchSize)>) -> String {
     let Some((knob, batch)) = found else {
-        return "No batch size was found: no number in the script both looks like one and changes the peak.".to_owned();
+        return "No batch size was found that changes the peak.".to_owned();
     };
     let (name, largest) =
         (format!("{} (line {}, now {})", knob.label(), batch.line, count(batch.current)), count(batch.largest));

@@ -4,7 +4,7 @@ use ruff_python_ast::{Expr, Operator, Stmt};
 
 use super::edit::{Proposal, replace};
 use super::piles;
-use crate::explain::outline::{At, How, Outline, Store, key, method};
+use crate::explain::outline::{At, How, Outline, Store, called, key, method};
 use crate::explain::record::Record;
 use crate::explain::verdict::{Case, Cause};
 use crate::tensor::ledger::Fault;
@@ -147,6 +147,27 @@ impl Outline<'_> {
         Some(Proposal::new(format!("add `{statement}` before"), self.line(start), [self.before(start, &statement)?]))
     }
 
+    /// Moves an assignment from before a loop to the start of its body.
+    fn recomputed(&self, line: u32, round: At) -> Option<Proposal> {
+        let at = self.at_line(line).filter(|&at| at < round && self.places[at].stmt.is_assign_stmt())?;
+        let draws = self.exprs(at..at + 1).filter_map(|(_, expr)| called(expr)).any(|name| name.starts_with("rand"));
+        let text = Some(self.text(self.places[at].stmt)).filter(|text| !draws && !text.contains('\n'))?;
+        Some(Proposal::new(
+            "move into the loop the assignment",
+            line,
+            [self.remove(at)?, self.before(round + 1, text)?],
+        ))
+    }
+
+    /// An optimizer that updates all parameters at once takes a temporary as large as all of them.
+    fn stepwise(&self, line: u32) -> Option<Proposal> {
+        self.update_on(line)?;
+        let made = ["Adam", "AdamW", "RMSprop", "Adagrad", "Adadelta"]
+            .into_iter()
+            .flat_map(|name| self.calls(self.all(), name));
+        Proposal::all(made.filter_map(|(_, call)| self.with_keyword(call, "foreach", "False")))
+    }
+
     fn for_fault(&self, fault: &Fault) -> Vec<Proposal> {
         let carried: Vec<&Store> = self.carried_into(fault).iter().map(|&index| &self.stores[index]).collect();
         if let Some(first) = carried.first().filter(|_| fault.from_earlier_step) {
@@ -160,6 +181,11 @@ impl Outline<'_> {
         let (Some(first), Some(second)) = (self.backward_at(fault.spoiled_on), self.backward_at(fault.line)) else {
             return Vec::new();
         };
+        // Retaining a graph from before the loop would train on what the first weights gave, for ever.
+        let updates = |&round: &At| fault.from_earlier_step && self.calls(self.within(round), "step").next().is_some();
+        if let Some(round) = self.loop_around(second).filter(updates).filter(|_| first == second) {
+            return self.recomputed(fault.made_on, round).into_iter().collect();
+        }
         let retained = self
             .backward_calls(first..first + 1)
             .filter_map(|(_, call)| self.with_keyword(call, "retain_graph", "True"));
@@ -231,6 +257,7 @@ pub fn propose<'a>(outline: &'a Outline<'a>, record: &'a Record, case: &Case) ->
         Cause::OutOfMemory { fragmented } => place
             .and_then(|at| outline.loaded_on_host(at))
             .into_iter()
+            .chain(outline.stepwise(case.finding.line))
             .chain(outline.expandable().filter(|_| *fragmented))
             .collect(),
         Cause::Exception => {

@@ -53,7 +53,7 @@ fn weight(cost: &Cost) -> Reverse<(u64, u64)> {
 }
 
 impl Group {
-    fn add(&mut self, key: Key, cost: Cost, step: u32, end: Option<(u32, Vertex)>) -> &mut Fold {
+    fn add(&mut self, key: Key, cost: Cost, step: Option<u32>, end: Option<(u32, Vertex)>) -> &mut Fold {
         let place = *self.places.entry(key).or_insert_with_key(|key| {
             self.folds.push((key.clone(), Fold::default()));
             self.folds.len() - 1
@@ -65,7 +65,7 @@ impl Group {
             total.nodes += cost.nodes;
         }
         fold.count += 1;
-        fold.steps.insert(step);
+        fold.steps.extend(step);
         fold.longest = fold.longest.max(end);
         fold
     }
@@ -84,7 +84,7 @@ impl Group {
             shown.map_or((vec![storage.len], storage.bytes()), |(shape, bytes)| (shape.to_vec(), bytes));
         self.storages.push(storage.serial());
         let fold =
-            self.add(Key { pattern, line: storage.line, shape: Some(shape), on_device }, cost, storage.step, end);
+            self.add(Key { pattern, line: storage.line, shape: Some(shape), on_device }, cost, Some(storage.step), end);
 
         fold.bands[storage.band() as usize] += device_bytes;
         fold.visible_bytes += visible;
@@ -219,7 +219,8 @@ pub fn holders(heap: &Heap, owners: &Owners, session: &Session, workspace: u64) 
                 groups[at].1.add(
                     Key { pattern, line, shape: None, on_device: false },
                     Cost { nodes: 1, ..Cost::default() },
-                    node.step,
+                    // A leaf's node passes from each step's graph to the next, and so is of no one step.
+                    Some(node.step).filter(|_| node.leaf().is_none()),
                     Some((length, vertex)),
                 );
             }

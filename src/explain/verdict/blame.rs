@@ -4,7 +4,7 @@ use ruff_python_ast::Expr;
 
 use super::{Evidence, Piled};
 use crate::explain::outline::{How, Store, is_plain, key, method, root, unsubscripted};
-use crate::trace::{Holder, HolderKind, Hop, Inspection, Path};
+use crate::trace::{Band, Holder, HolderKind, Hop, Inspection, Path};
 
 pub struct Blame {
     /// Places in the outline's stores, likeliest first.
@@ -32,7 +32,7 @@ fn own_names(holder: &Holder, path: &Path) -> Vec<String> {
     names(&Path { hops, text: String::new(), storages: Vec::new(), ..*path }).into_iter().map(str::to_owned).collect()
 }
 
-fn is_traceback(hop: &Hop) -> bool {
+pub fn is_traceback(hop: &Hop) -> bool {
     matches!(hop, Hop::Attribute(name) | Hop::Object(name) if name.contains("traceback") || name.starts_with("tb_"))
 }
 
@@ -42,6 +42,18 @@ pub fn first_node_line(path: &Path) -> Option<u32> {
 
 pub fn through_graph(path: &Path) -> bool {
     first_node_line(path).is_some()
+}
+
+/// Whether it leads to gradients, or to the state of one optimizer. Those come late if a layer is unfrozen late, but
+/// they can't outgrow the parameters.
+pub fn follows_parameters(path: &Path) -> bool {
+    let state = path
+        .hops
+        .windows(2)
+        .position(|pair| matches!(pair, [Hop::Attribute(name), Hop::Item(key)] if name == "state" && key == "param"));
+    let is_collected =
+        |state: usize| path.hops[..state].iter().any(|hop| !matches!(hop, Hop::Variable(_) | Hop::Attribute(_)));
+    path.band == Some(Band::Gradients) || state.is_some_and(|state| !is_collected(state))
 }
 
 /// Whether its tensors show at most half of the memory that they keep, and not just by rounding to blocks.

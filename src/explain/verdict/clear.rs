@@ -93,7 +93,10 @@ pub fn all_clear(record: &Record, harmless: &[String]) -> String {
             size(most)
         ));
     } else if most > bands.total() * 2 {
-        sentences.push(format!("`nvidia-smi` shows more, because PyTorch keeps {} reserved for reuse.", size(most)));
+        sentences.push(format!(
+            "Between steps less is in use, but `nvidia-smi` still shows the {} that PyTorch keeps reserved for reuse.",
+            size(most)
+        ));
     }
     sentences.join(" ")
 }

@@ -2,11 +2,12 @@
 
 use ruff_python_ast::Expr;
 
+use super::blame::is_traceback;
 use super::words::{composition, list, size};
 use super::{Case, Cause, Evidence, is_beyond_us};
-use crate::explain::outline::{At, How, Outline, Store, key};
+use crate::explain::outline::{At, How, Outline, Store, is_plain, key};
 use crate::tensor::ledger::Fault;
-use crate::trace::{Failure, Finding, FindingKind, Holder, HolderKind, Moment, OutOfMemory, Remedy};
+use crate::trace::{Band, Failure, Finding, FindingKind, Holder, HolderKind, Moment, OutOfMemory, Remedy};
 
 /// Errors that beginners meet: a part of PyTorch's message, what it means, and what to do.
 const COMMON: [(&str, &str, &str); 7] = [
@@ -89,6 +90,12 @@ impl<'a> Outline<'a> {
         carried.into_iter().map(|(index, _)| index).collect()
     }
 
+    /// The optimizer that takes a step on a line.
+    pub fn update_on(&self, line: u32) -> Option<&'a str> {
+        let calls = self.calls(self.all(), "step").filter(|&(at, _)| self.line(at) == line);
+        calls.filter_map(|(_, call)| Some(self.text(&*call.func.as_attribute_expr()?.value))).next()
+    }
+
     /// The lists that a step reads before its backward and that no step starts anew, each with how it is spelled there.
     pub fn never_emptied(&self, fault: &Fault) -> Vec<(&Store<'a>, &'a str)> {
         let Some(backward) = self.backward_at(fault.line).filter(|_| fault.from_earlier_step) else {
@@ -139,6 +146,18 @@ impl Evidence<'_> {
                 if fault.overwritten { "changed" } else { "freed" }
             );
             (carried_on, name, [message, why, format!("Cut the graph between steps with `{name}.detach()`.")])
+        } else if let Some(optimizer) = outline.update_on(*spoiled_on).filter(|_| fault.overwritten) {
+            let message = format!(
+                "Backward fails on line {line}, because `{optimizer}.step()` on line {spoiled_on} has changed weights that it needs."
+            );
+            let why = format!(
+                "Line {made_on} saved those weights for {node}. An optimizer updates them in place, so a graph that was made \
+                 before the update can't be walked after it."
+            );
+            let advice = format!(
+                "Run the forward pass of line {made_on} again after the update, or step after both backward passes."
+            );
+            (*spoiled_on, optimizer, [message, why, advice])
         } else if fault.overwritten {
             let store =
                 outline.stores.iter().find(|store| outline.covers(store.at, *spoiled_on) && outline.piles_up(store));
@@ -206,7 +225,8 @@ impl Evidence<'_> {
             self.settings.busy_mib.get(usize::from(device)).map_or(0, |&mib| u64::from(mib) << 20),
         );
         let seen = self.at(Moment::OutOfMemory);
-        let largest = seen.and_then(|seen| seen.holders.iter().find(|it| it.kind != HolderKind::Library));
+        let largest = seen
+            .and_then(|seen| seen.holders.iter().find(|it| it.kind != HolderKind::Library && it.cost.device_bytes > 0));
         let mut holder = largest.map_or("", |holder| &holder.label);
         let gpu =
             if refusal.memory.devices.len() > 1 { format!("memory on cuda:{device}") } else { "GPU memory".to_owned() };
@@ -217,6 +237,18 @@ impl Evidence<'_> {
             .map(|(name, bytes)| format!("{name} ({})", size(*bytes)))
             .collect();
         let loads = outline.at_line(line).is_some_and(|at| outline.calls(at..at + 1, "load").next().is_some());
+        let is_handled = |holder: &&Holder| {
+            holder.kind == HolderKind::Running
+                && holder.paths.first().is_some_and(|path| path.hops.iter().any(is_traceback))
+        };
+        let failed_attempt = largest.filter(is_handled).map(|holder| {
+            holder
+                .paths
+                .iter()
+                .filter(|path| path.hops.iter().any(is_traceback))
+                .map(|path| path.cost.device_bytes)
+                .sum()
+        });
         let others = format!("other processes hold {} of this GPU", size(busy));
         let fragmented = used + tried <= memory.limit && cached >= tried.min(20 << 20);
 
@@ -229,6 +261,18 @@ impl Evidence<'_> {
                 leak.finding.line
             );
             (FindingKind::Error, format!("{opening}, because `{holder}` has filled it."), why, "Fix the leak.")
+        } else if let Some(bytes) = failed_attempt {
+            holder = "the exception";
+            let why = "An exception holds the frames of the attempt that failed, with their tensors, until its `except` block \
+                       ends. `empty_cache()` can't free them.";
+            let message =
+                format!("{opening}, because the exception that is being handled still holds {}.", size(bytes));
+            (
+                FindingKind::Error,
+                message,
+                why.to_owned(),
+                "Only set a flag in the `except` block, and try again after it.",
+            )
         } else if loads {
             holder = "torch.load";
             let there = if busy > used {
@@ -272,17 +316,30 @@ impl Evidence<'_> {
             let estimate = if self.record.facts.estimated.is_empty() { "" } else { "an estimated " };
             let mostly = if parts.is_empty() { String::new() } else { format!(", mostly for {}", list(&parts)) };
             let message = format!("{opening}, with {estimate}{} of {} in use{mostly}.", size(used), size(memory.limit));
+            let computes = outline.at_line(line).is_some_and(|at| {
+                outline.places[at]
+                    .exprs
+                    .iter()
+                    .any(|expr| expr.as_bin_op_expr().is_some_and(|it| !is_plain(&it.left) && !is_plain(&it.right)))
+            });
+            let broadcast = if computes && tried > used.saturating_mul(100) {
+                " This one request dwarfs all else, so check the shapes on its line: `[N, 1]` and `[N]` broadcast to `[N, N]`."
+            } else {
+                ""
+            };
             let busy = if busy > 0 { format!(" Also, {others}.") } else { String::new() };
             let why = format!(
                 "No leak was seen: the peak is simply too high. Activations grow with the batch size; parameters, gradients and \
-                 optimizer state do not.{busy}"
+                 optimizer state do not.{busy}{broadcast}"
             );
-            (
-                FindingKind::Peak,
-                message,
-                why,
-                "Try a smaller batch or model, mixed precision, or activation checkpointing.",
-            )
+            let of_model: u64 =
+                [Band::Parameters, Band::Gradients, Band::OptimizerState].map(|band| memory.bands[band]).iter().sum();
+            let advice = if of_model * 5 > (used + tried) * 4 {
+                "The model and its training state take most of it: try a smaller model, fewer trained layers, or SGD."
+            } else {
+                "Try a smaller batch or model, mixed precision, or activation checkpointing."
+            };
+            (FindingKind::Peak, message, why, advice)
         };
         let caught = self.record.failure().is_none_or(|failure| !failure.kind.ends_with("OutOfMemoryError"));
         let message = if caught { format!("{message} The script catches the error, and goes on.") } else { message };

@@ -2,8 +2,8 @@
 //! the end of the loop would miss the first, and misjudge the rate of both.
 
 use super::series::{Focus, MOST_SERIES, Series, totals};
-use super::{Evidence, growth};
-use crate::trace::{Band, Holder, HolderKind, Moment, Path};
+use super::{Evidence, blame, growth};
+use crate::trace::{Cost, Holder, HolderKind, Inspection, Moment, Path};
 
 /// Whether memory ends well above all that it was before the path began. If not, the pile is a window, or is emptied
 /// now and then.
@@ -14,6 +14,20 @@ fn sets_a_record(path: &Path, series: &Series, start: usize) -> bool {
     (0..3).any(|which| costs[which] > 0 && end[which] > before(which) + costs[which] / 2)
 }
 
+/// `None` if the gains have stopped, or if the series shows them well as it is.
+fn narrowed<'s>(
+    series: &Series<'s>,
+    [start, stop]: [usize; 2],
+    gains: u64,
+    identity: impl FnOnce() -> String,
+) -> Option<Series<'s>> {
+    let gap = (stop - start).div_ceil(gains as usize);
+    let is_early = start <= gap + 1;
+    let goes_on = series.members.len() - 1 - stop < 2 * gap;
+    (goes_on && (gap > 1 || !is_early))
+        .then(|| series.narrowed([start, stop], Focus { identity: identity(), gains, is_early }))
+}
+
 impl Evidence<'_> {
     fn fitted<'s>(&self, series: &Series<'s>, holder: &Holder, path: &Path) -> Option<Series<'s>> {
         let [start, stop] = [path.first_step, path.last_step].map(|step| series.place_of(step));
@@ -22,19 +36,45 @@ impl Evidence<'_> {
         if gains < 2 || (!series.across_epochs && path.first_step < series.members[0].index) {
             return None;
         }
-        let gap = (stop - start).div_ceil(gains as usize);
-        let is_early = start <= gap + 1;
-        let goes_on = series.members.len() - 1 - stop < 2 * gap;
         let [first, middle, last] = series.samples().map(|step| self.at(Moment::Step(step)));
         let has_let_go = [first?, middle?].into_iter().any(|seen| {
             let oldest = growth::oldest_twin(path, growth::same_holder(holder, seen));
             oldest.is_some_and(|oldest| oldest < path.first_step)
         });
-        if (is_early && gap == 1) || !goes_on || has_let_go || !sets_a_record(path, series, start) {
+        let last = last.filter(|_| !has_let_go && sets_a_record(path, series, start))?;
+        narrowed(series, [start, stop], gains, || self.blame(holder, path, last, series.loop_line()).identity)
+    }
+
+    /// One tensor that gets longer does not tell when it gained, but the totals do.
+    fn lengthened<'s>(&self, series: &Series<'s>, holder: &Holder) -> Option<Series<'s>> {
+        let [first, middle, last] = series.samples().map(|step| self.at(Moment::Step(step)));
+        let start = growth::same_holder(holder, first?).map_or(Cost::default(), |earlier| earlier.cost);
+        let (gain, path) = (growth::each(holder.cost, start, u64::saturating_sub), holder.paths.first()?);
+        let blame = self.blame(holder, path, last?, series.loop_line());
+        let which = usize::from(gain.device_bytes == 0);
+        let gained = [gain.device_bytes, gain.host_bytes][which];
+        if gained == 0 || path.steps > 1 || !self.lengthens(path, &blame, gain) {
             return None;
         }
-        let identity = self.blame(holder, path, last?, series.loop_line()).identity;
-        Some(series.narrowed([start, stop], Focus { identity, gains, is_early }))
+        let figures: Vec<u64> = series.members.iter().map(|step| totals(step)[which]).collect();
+        let floor = figures[figures.len() - 1].checked_sub(gained)?;
+        let before = figures.iter().rposition(|&figure| figure <= floor)?;
+        let rises: Vec<usize> = (before + 1..figures.len()).filter(|&at| figures[at] > figures[at - 1]).collect();
+        let &[start, _, .., stop] = &rises[..] else { return None };
+        // The allocator's rounding hides small gains, but not that the tensor is new.
+        let is_new = |seen: &Inspection| {
+            growth::same_holder(holder, seen)
+                .and_then(|it| it.paths.first())
+                .is_some_and(|it| seen.moment == Moment::Step(it.last_step))
+        };
+        let is_steady = is_new(last?) && (is_new(middle?) || series.samples()[1] < series.members[start].index);
+        if is_steady && is_new(first?) {
+            return None;
+        }
+        let stop = if is_steady { figures.len() - 1 } else { stop };
+        let gains = if is_steady { stop - start } else { rises.len() - 1 };
+        let is_record = figures[..start].iter().all(|&figure| figure < floor + gained / 2);
+        narrowed(series, [start, stop], gains as u64, || blame.identity).filter(|_| is_record)
     }
 
     /// One more series for each such holder.
@@ -44,11 +84,9 @@ impl Evidence<'_> {
             let holders = self.at(Moment::Step(series.end())).into_iter().flat_map(|seen| &seen.holders);
             let mut known = std::collections::HashSet::new();
             for holder in holders.filter(|it| matches!(it.kind, HolderKind::Variable | HolderKind::Joint)) {
-                // Layers that are unfrozen one by one get their gradients and their state late.
-                let is_pile = |path: &&Path| {
-                    path.steps >= 3 && !matches!(path.band, Some(Band::Gradients | Band::OptimizerState))
-                };
-                let fitted = holder.paths.iter().filter(is_pile).filter_map(|path| self.fitted(series, holder, path));
+                let piles = holder.paths.iter().filter(|path| path.steps >= 3 && !blame::follows_parameters(path));
+                let fitted =
+                    piles.filter_map(|path| self.fitted(series, holder, path)).chain(self.lengthened(series, holder));
                 found.extend(fitted.filter(|it| known.insert(it.focus.as_ref().map(|focus| focus.identity.clone()))));
             }
         }

@@ -4,7 +4,9 @@ use super::blame::{self, Blame};
 use super::series::Series;
 use super::{Case, Cause, Evidence, Pile, Piled, Verdict, words};
 use crate::explain::outline::{Outline, Store};
-use crate::trace::{Cost, Finding, FindingKind, Holder, HolderKind, Inspection, Moment, Path, Remedy, Shortening};
+use crate::trace::{
+    Band, Cost, Finding, FindingKind, Holder, HolderKind, Inspection, Moment, Path, Remedy, Shortening,
+};
 
 /// A node's share of host memory in PyTorch, roughly: a graph of 7 was measured at 5.8 KB.
 pub const NODE_BYTES: u64 = 800;
@@ -18,8 +20,8 @@ pub struct Leak<'a> {
     /// What it has at the last.
     pub size: Cost,
     pub path: &'a Path,
-    /// The true period of a branch that it gains in, and that shortening took more often. `gain` has been scaled back.
-    pub hastened: Option<u64>,
+    /// How many units truly lie between its gains, where the series does not show that. `gain` is scaled to match.
+    pub true_rhythm: Option<u64>,
     pub holder: &'a Holder,
     shared_with: Vec<String>,
     partners: Vec<usize>,
@@ -36,14 +38,31 @@ impl<'a> Leak<'a> {
 
     /// Whether graph nodes pile up too, whatever else does.
     pub fn has_nodes(&self) -> bool {
-        self.gain.nodes >= self.series.gains()
+        self.gain.nodes * self.rhythm() >= self.series.period()
     }
 
     /// How many steps or epochs lie between two of its gains.
     pub fn rhythm(&self) -> u64 {
-        self.hastened.unwrap_or(self.series.period() / self.series.gains())
+        self.true_rhythm.unwrap_or(self.series.period() / self.series.gains())
     }
 
+    /// Two gains are too few for a series of their own, but they give the rate.
+    fn space_out(&mut self) {
+        let (series, path) = (self.series, self.path);
+        let gap = (series.place_of(path.last_step) - series.place_of(path.first_step)) as u64;
+        let is_whole = series.period() == series.gains() && path.first_step >= series.members[0].index;
+        if self.true_rhythm.is_none() && series.focus.is_none() && path.steps == 2 && gap > 2 && is_whole {
+            self.gain = each(self.size, self.size, |size, _| size * series.period() / (2 * gap));
+            self.true_rhythm = Some(gap);
+        }
+    }
+
+    /// Whether its graphs keep parameters that nothing else does.
+    pub fn keeps_parameters(&self) -> bool {
+        self.what == Piled::Graphs && self.path.band == Some(Band::Parameters) && blame::through_graph(self.path)
+    }
+
+    /// Undoes the effect of a branch that shortening took more often.
     fn slow_down(&mut self, shortenings: &[Shortening], outline: &Outline) {
         for shortening in shortenings {
             if let &Shortening::Branch { line, last_line, period, every } = shortening
@@ -55,7 +74,7 @@ impl<'a> Leak<'a> {
                 let (units, gains) =
                     if self.rhythm() > 1 { (self.series.period(), self.series.gains()) } else { (every.into(), 1) };
                 self.gain = each(self.gain, self.gain, |gain, _| (gain * units).div_ceil(period * gains));
-                self.hastened = Some(period);
+                self.true_rhythm = Some(period);
             }
         }
     }
@@ -73,7 +92,7 @@ impl<'a> Leak<'a> {
     }
 }
 
-fn each(a: Cost, b: Cost, combine: impl Fn(u64, u64) -> u64) -> Cost {
+pub fn each(a: Cost, b: Cost, combine: impl Fn(u64, u64) -> u64) -> Cost {
     Cost {
         device_bytes: combine(a.device_bytes, b.device_bytes),
         host_bytes: combine(a.host_bytes, b.host_bytes),
@@ -109,12 +128,21 @@ fn is_piling(path: &Path, earlier: Option<&Holder>, series: &Series) -> bool {
     let ([_, middle, last], spacing) = (series.samples(), series.spacing());
     let gap = (path.last_step - path.first_step).div_ceil(path.steps.max(2) - 1).max(spacing);
     path.steps >= 2
+        && !blame::follows_parameters(path)
         && path.first_step <= oldest_twin(path, earlier).unwrap_or(middle)
         && path.last_step + spacing > middle
         && last.saturating_sub(path.last_step) < 2 * gap
 }
 
 impl Evidence<'_> {
+    /// Whether a holder's gain is in one tensor, which `torch.cat` makes anew and longer.
+    pub(super) fn lengthens(&self, path: &Path, blame: &Blame, gain: Cost) -> bool {
+        let store = blame.stores.first().map(|&index| &self.outline.stores[index]);
+        store.is_some_and(|it| self.outline.is_carried(it) && self.outline.covers(it.at, path.line))
+            && !blame::through_graph(path)
+            && path.visible_bytes * 2 > gain.device_bytes + gain.host_bytes
+    }
+
     fn leaks_of<'a>(&'a self, holder: &'a Holder, series: &'a Series, seen: [&'a Inspection; 3]) -> Vec<Leak<'a>> {
         let [first, middle] = [seen[0], seen[1]].map(|seen| same_holder(holder, seen));
         let [start, halfway] = [first, middle].map(|holder| holder.map_or(Cost::default(), |holder| holder.cost));
@@ -127,15 +155,7 @@ impl Evidence<'_> {
         let blamed = |path: &Path| self.blame(holder, path, seen[2], series.loop_line());
         let mut piling: Vec<&Path> = holder.paths.iter().filter(|path| is_piling(path, middle, series)).collect();
         if piling.is_empty() {
-            // One tensor that `torch.cat` makes anew, and longer, in each step.
-            let lengthens = |path: &&Path| {
-                let store = blamed(path).stores.first().map(|&index| &self.outline.stores[index]);
-                let is_carried =
-                    store.is_some_and(|it| self.outline.is_carried(it) && self.outline.covers(it.at, path.line));
-                is_carried
-                    && !blame::through_graph(path)
-                    && path.visible_bytes * 2 > gain.device_bytes + gain.host_bytes
-            };
+            let lengthens = |path: &&Path| self.lengthens(path, &blamed(path), gain);
             piling.extend(holder.paths.iter().find(lengthens));
         }
 
@@ -171,7 +191,7 @@ impl Evidence<'_> {
                 size,
                 path,
                 holder,
-                hastened: None,
+                true_rhythm: None,
                 shared_with: Vec::new(),
                 partners: Vec::new(),
             }
@@ -246,7 +266,10 @@ impl Evidence<'_> {
             holder: leak.blame.holder.clone(),
             bytes: leak.per_step(bytes),
             message: self.growth_message(leak),
-            why: self.reason(&pile, leak.blame.line, &leak.blame.holder),
+            why: match leak.keeps_parameters() {
+                true => words::OLD_MODELS.to_owned(),
+                false => self.reason(&pile, leak.blame.line, &leak.blame.holder),
+            },
             path: Some(leak.path.text.clone()),
             moment: Moment::Step(leak.series.end()),
             remedy: Remedy::Unproven(self.advice(leak, &pile)),
@@ -293,6 +316,7 @@ pub fn find(evidence: &Evidence, series: &[Series]) -> Verdict {
     let mut seen = std::collections::HashSet::new();
     leaks.retain(|leak| seen.insert(leak.blame.identity.clone()));
     leaks.iter_mut().for_each(|leak| leak.slow_down(&evidence.record.shortenings, evidence.outline));
+    leaks.iter_mut().for_each(Leak::space_out);
     let mut verdict = Verdict::default();
     leaks.retain_mut(|leak| {
         let excuse = evidence.harmless_bound(leak).or_else(|| {

@@ -1,7 +1,5 @@
 //! Suspects memory that does not grow, but may be held needlessly. Most suspicions count only once an edit bears them out.
 
-use ruff_python_ast::Stmt;
-
 use super::words::{self, size};
 use super::{Case, Cause, Evidence, Pile, Piled, blame};
 use crate::explain::outline::{At, How, Store, called, key, root};
@@ -33,21 +31,21 @@ pub fn moments(record: &Record) -> Vec<Moment> {
     [Moment::Peak].into_iter().chain(steps).collect()
 }
 
-fn bytes_in(holder: &Holder, bands: &[Band]) -> u64 {
+pub fn bytes_in(holder: &Holder, bands: &[Band]) -> u64 {
     let paths = holder.paths.iter().filter(|path| path.band.is_some_and(|band| bands.contains(&band)));
     paths.map(|path| path.cost.device_bytes).sum()
 }
 
 /// One holder at one moment.
-struct Sighting<'a> {
-    holder: &'a Holder,
-    seen: &'a Inspection,
+pub struct Sighting<'a> {
+    pub holder: &'a Holder,
+    pub seen: &'a Inspection,
     /// The kind and the loop of the step under way, if the moment is in one.
-    step: Option<(StepKind, u32)>,
+    pub step: Option<(StepKind, u32)>,
 }
 
 impl Sighting<'_> {
-    fn case(&self, cause: Cause, line: u32, name: &str, bytes: u64, [message, why, advice]: [String; 3]) -> Case {
+    pub fn case(&self, cause: Cause, line: u32, name: &str, bytes: u64, [message, why, advice]: [String; 3]) -> Case {
         let finding = Finding {
             kind: FindingKind::Held,
             line,
@@ -64,14 +62,14 @@ impl Sighting<'_> {
 }
 
 impl Evidence<'_> {
-    fn share(&self, bytes: u64) -> String {
-        let peak = self.record.peak().total().max(bytes);
+    pub(super) fn share(&self, bytes: u64) -> String {
+        let peak = self.record.peak().total().max(bytes).max(1);
         let estimated = if self.record.facts.estimated.is_empty() { "" } else { "estimated " };
         format!("{} ({}% of the {estimated}peak)", size(bytes), bytes * 100 / peak)
     }
 
     /// The last store that binds a variable to something that may be a tensor.
-    fn binding(&self, name: &Name, path: Option<&Path>) -> Option<(usize, &Store<'_>)> {
+    pub(super) fn binding(&self, name: &Name, path: Option<&Path>) -> Option<(usize, &Store<'_>)> {
         let outline = self.outline;
         let found = outline.stores.iter().enumerate().filter(|(_, store)| {
             store.target.is_name_expr()
@@ -145,9 +143,9 @@ impl Evidence<'_> {
         let is_forward = outline.function_name(store.at) == Some("forward");
         (at_peak && (in_loop || trains) && !is_forward && !of_model && bindings.len() == 1).then(|| {
             let message = format!("`{name}` holds {share} for longer than it is needed.");
+            let when = if in_loop { "during backward, and while the next step computes its replacement" } else { "while the model trains" };
             let why = format!(
-                "A variable keeps its tensor until it is assigned again. So `{name}` is still alive during backward, and while \
-                 the next step computes its replacement, though nothing reads it by then."
+                "A variable keeps its tensor until it is assigned again. So `{name}` is still alive {when}, though nothing reads it by then."
             );
             let cause = Cause::Leftover { store: index, others: Vec::new(), step: None };
             sighting.case(cause, line, name, bytes, [message, why, format!("`del {name}` after its last use.")])
@@ -239,52 +237,6 @@ impl Evidence<'_> {
         let texts = [message, self.reason(&pile, blame.line, name), words::advice(what).to_owned()];
         let case = sighting.case(Cause::Pile(pile), blame.line, name, bytes, texts);
         Some(Case { needs_proof: !matches!(what, Piled::Cycle | Piled::GraphCycle), ..case })
-    }
-
-    /// A graph at the peak that no backward needs: none follows, or the last one has been.
-    fn idle_graph(&self, seen: &Inspection, step: Option<(StepKind, u32)>) -> Option<Case> {
-        let (outline, bands) = (self.outline, allocated(&seen.memory));
-        let in_graphs = |holder: &&Holder| bytes_in(holder, &[Band::Graph, Band::RetainedGraphs]);
-        let named = seen
-            .holders
-            .iter()
-            .filter(|holder| !holder.names.is_empty() && holder.paths.iter().any(blame::through_graph));
-        let in_loop =
-            |name: &Name| self.binding(name, None).filter(|(_, it)| outline.function_name(it.at) != Some("forward"));
-        let named =
-            named.filter(|holder| holder.names.iter().any(|name| in_loop(name).is_some())).max_by_key(in_graphs);
-        let store =
-            named.and_then(|holder| holder.names.iter().filter_map(in_loop).map(|it| it.1).min_by_key(|it| it.at));
-        let sighting = Sighting { holder: named.or(seen.holders.first())?, seen, step };
-        let name = store.map_or("the graph", |store| outline.holder(store));
-        let subject = store.map_or("The forward pass".to_owned(), |_| format!("`{name}`"));
-        if step.is_some_and(|(kind, _)| kind == StepKind::Training) {
-            let ((at, _), bytes) =
-                (outline.backward_with("retain_graph").next()?, bands[Band::Graph] + bands[Band::RetainedGraphs]);
-            let message =
-                format!("{subject} keeps its graph after the last backward that needs it: {}.", self.share(bytes));
-            let why = "Backward frees each saved tensor as soon as it has used it, unless `retain_graph=True` says that another \
-                       backward will follow. Then they all stay, through the next step's forward pass too.";
-            let texts = [message, why.to_owned(), "Drop `retain_graph=True`.".to_owned()];
-            return Some(sighting.case(Cause::RetainedGraph, outline.line(at), name, bytes, texts));
-        }
-        let bytes = bands[Band::Graph] + bands[Band::RetainedGraphs];
-        let place =
-            step.and_then(|(_, line)| outline.at_line(line)).or(store.map(|it| it.at)).or(outline.at_line(seen.line))?;
-        if outline.function_name(place) == Some("forward") {
-            return None;
-        }
-        let is_inside = |store: &&Store| outline.within(place).contains(&store.at);
-        let first_call = outline.within(place).skip(1).find(|&at| {
-            matches!(outline.places[at].stmt, Stmt::Assign(_) | Stmt::AugAssign(_) | Stmt::Expr(_))
-                && seen.graph.nodes.iter().any(|node| outline.covers(at, node.line))
-        });
-        let line = outline.line(store.filter(is_inside).map(|it| it.at).or(first_call).unwrap_or(place));
-        let message = format!("{subject} keeps activations for a backward that never comes: {}.", self.share(bytes));
-        let why = "Autograd saves activations whenever a parameter that requires grad is used. `model.eval()` does not stop \
-                   that; `torch.no_grad()` does. An output that is still alive keeps its whole graph while the next is built.";
-        let texts = [message, why.to_owned(), "Run it under `torch.no_grad()`.".to_owned()];
-        Some(sighting.case(Cause::UnusedGraph(place), line, name, bytes, texts))
     }
 
     /// The kind and the loop of the step that a moment is in.

@@ -7,6 +7,7 @@ mod excuses;
 mod focus;
 mod growth;
 mod held;
+mod idle;
 mod series;
 mod words;
 

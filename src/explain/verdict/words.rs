@@ -10,6 +10,9 @@ use crate::trace::{Band, Bands, OutOfMemory};
 pub const LATE_BACKWARD: &str = "Summing losses keeps the activations of every batch at once, so it needs as much memory as one \
     large batch. Gradients add up by themselves: a backward for each batch gives the same sum, and frees its graph at once.";
 
+pub const OLD_MODELS: &str = "Backward has freed the activations, but a graph also holds the parameters that it leads to, and \
+    they hold their gradients. So one kept loss keeps its whole model on the GPU, after the script has made a new one.";
+
 /// A size to three figures or so.
 pub fn size(bytes: u64) -> String {
     let Some((shift, unit)) = [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes >> shift > 0)
@@ -89,7 +92,7 @@ impl Evidence<'_> {
     pub(super) fn growth_message(&self, leak: &Leak) -> String {
         let (series, holder) = (leak.series, &leak.blame.holder);
         let (unit, period) = (series.unit(), series.period());
-        let is_regular = leak.hastened.is_some() || period % series.gains() == 0;
+        let is_regular = leak.true_rhythm.is_some() || period % series.gains() == 0;
         let every = match leak.rhythm() {
             _ if !is_regular => format!("an occasional {unit}"),
             1 => format!("every {unit}"),
@@ -102,6 +105,9 @@ impl Evidence<'_> {
             format!("`{holder}`")
         };
         let cause = match leak.what {
+            _ if leak.keeps_parameters() => {
+                format!("{subject} keeps {every}'s graph, and through it that {unit}'s model")
+            }
             Piled::Graphs => format!("{subject} keeps {every}'s graph, with the tensors saved for backward"),
             Piled::Nodes => format!("{subject} keeps {every}'s emptied graph"),
             Piled::Tensors => format!("{subject} keeps tensors from {every}"),
@@ -160,7 +166,7 @@ impl Evidence<'_> {
         let gains = last.memory.devices.iter().zip(&first.memory.devices);
         let gains = gains.map(|(now, then)| (now.bands.total().saturating_sub(then.bands.total()), now));
         let Some((gain, device)) = gains.max_by_key(|(gain, _)| *gain) else { return String::new() };
-        let gain = if leak.hastened.is_some() { 0 } else { gain };
+        let gain = if leak.true_rhythm.is_some() { 0 } else { gain };
         let left = device.limit.saturating_sub(device.peak.total()) / rate.max(gain / period).max(1);
         let done = leak.series.numbers()[1];
         let others = if gain / period > rate + rate / 10 { "with the other growth, " } else { "" };
