@@ -1,9 +1,9 @@
 //! Elementwise arithmetic on two or three tensors, any of which may be a Python number.
 
 use super::Operand;
-use super::fused::fused;
+use super::fused::{fused, kernel, not_implemented, second_order};
 use super::pointwise::{LOG, RECIPROCAL};
-use super::{Comparison, compare, masked_fill, select_where};
+use super::{Comparison, compare, masked_fill, predicate, select_where};
 use crate::autograd::{Record, Variable};
 use crate::compute::Expr;
 use crate::tensor::{Category, DType, Result, Scalar, Tensor, elementwise, ensure};
@@ -14,7 +14,7 @@ pub fn result_type(operands: &[&Variable]) -> DType {
 }
 
 /// `x * factor`, with no kernel and no allocation if that is 1.
-fn scaled(x: &Variable, factor: Scalar) -> Result<Variable> {
+pub(super) fn scaled(x: &Variable, factor: Scalar) -> Result<Variable> {
     if factor.float() == 1.0 { Ok(x.clone()) } else { x.mul(&Variable::literal(factor)) }
 }
 
@@ -62,7 +62,11 @@ pub fn sub(a: &Variable, b: &Variable, alpha: Scalar, in_place: bool) -> Result<
 }
 
 pub fn mul(a: &Variable, b: &Variable, in_place: bool) -> Result<Variable> {
-    let record = Record::writing("MulBackward0", &[a, b], in_place)?.save_for(0, "other", b)?.save_for(1, "self", a)?;
+    multiply("MulBackward0", a, b, in_place)
+}
+
+pub(super) fn multiply(name: &'static str, a: &Variable, b: &Variable, in_place: bool) -> Result<Variable> {
+    let record = Record::writing(name, &[a, b], in_place)?.save_for(0, "other", b)?.save_for(1, "self", a)?;
     record.finish_map(
         &[a, b],
         result_type(&[a, b]),
@@ -105,9 +109,17 @@ fn truncated_div(a: Expr, b: Expr) -> Expr {
 pub fn rounded_div(a: &Variable, b: &Variable, truncate: bool, in_place: bool) -> Result<Variable> {
     check_divisor(a, b)?;
     let value = |x: &[Expr]| if truncate { truncated_div(x[0], x[1]) } else { x[0].floor_div(x[1]) };
-    Record::writing("DivBackward2", &[a, b], in_place)?.finish_map(&[a, b], result_type(&[a, b]), value, |cx| {
+    let record = Record::writing("DivBackward2", &[a, b], in_place)?.save("other", b)?.save_for(1, "self", a)?;
+    record.finish_map(&[a, b], result_type(&[a, b]), value, |cx| {
         Ok([cx.when(0, || cx.grad().full_like(0))?, cx.when(1, || cx.grad().full_like(0))?])
     })
+}
+
+/// `a // b`, which unlike [`rounded_div`] has no derivative.
+pub fn floor_divide(a: &Variable, b: &Variable, in_place: bool) -> Result<Variable> {
+    check_divisor(a, b)?;
+    let record = Record::writing("NotImplemented", &[a, b], in_place)?;
+    record.finish_map(&[a, b], result_type(&[a, b]), |x| x[0].floor_div(x[1]), not_implemented("floor_divide"))
 }
 
 /// What is left by [`rounded_div`].
@@ -159,24 +171,24 @@ pub fn pow(base: &Variable, exponent: &Variable, in_place: bool) -> Result<Varia
     if let Some(number) = base.tensor().literal {
         let slope = if number.float() == 0.0 { 0.0 } else { number.float().ln() };
         let record = Record::new("PowBackward2", &[exponent])?.save("exponent", exponent)?.save_result();
-        return record.finish_map(
-            &[base, exponent],
-            dtype,
-            |x| x[0].pow(x[1]),
-            move |cx| cx.grad().mul(&cx.saved("result").mul(slope)?),
-        );
+        let output = Tensor::empty(&exponent.shape(), dtype, exponent.device())?;
+        output.assign(&[&base.tensor(), &exponent.tensor()], |x| x[0].pow(x[1]))?;
+        return record.finish(output, move |cx| cx.grad().mul(&cx.saved("result").mul(slope)?));
     }
-    let record =
-        Record::writing("PowBackward1", &[base, exponent], in_place)?.save("exponent", exponent)?.save("self", base)?;
-    let record = if record.needs(1) { record.save_result() } else { record };
+    let record = Record::writing("PowBackward1", &[base, exponent], in_place)?
+        .save("exponent", exponent)?
+        .save("self", base)?
+        .save_result();
     record.finish_map(
         &[base, exponent],
         dtype,
         |x| x[0].pow(x[1]),
         |cx| {
             let (g, x, power, zero) = (cx.grad(), cx.saved("self"), cx.saved("exponent"), Variable::literal(0.0));
-            let of_exponent = cx
-                .when(1, || g.mul(&select_where(&x.equals(0.0)?, &zero, &cx.saved("result").mul(&x.apply(&LOG)?)?)?))?;
+            let of_exponent = cx.when(1, || {
+                let flat = predicate(&[x, power], |x| x[0].equals(0.0) & x[1].ge(0.0))?;
+                g.mul(&select_where(&flat, &zero, &cx.saved("result").mul(&x.apply(&LOG)?)?)?)
+            })?;
             let of_base = cx.when(0, || {
                 select_where(&power.equals(0.0)?, &zero, &g.mul(&power.mul(&x.pow(&power.sub(1.0)?)?)?)?)
             })?;
@@ -211,58 +223,6 @@ pub fn extremum(a: &Variable, b: &Variable, greatest: bool) -> Result<Variable> 
     )
 }
 
-/// `name` tells `clamp` from `clamp_min` and `clamp_max`.
-pub fn clamp(
-    name: &'static str,
-    input: &Variable,
-    low: Option<&Variable>,
-    high: Option<&Variable>,
-    in_place: bool,
-) -> Result<Variable> {
-    let operands: Vec<&Variable> = [Some(input), low, high].into_iter().flatten().collect();
-    ensure!(operands.len() > 1, Runtime, "torch.clamp: At least one of 'min' or 'max' must not be None");
-    let (has_low, has_high) = (low.is_some(), high.is_some());
-    let value = move |x: &[Expr]| {
-        let raised = if has_low { x[0].max(x[1]) } else { x[0] };
-        if has_high { raised.min(x[x.len() - 1]) } else { raised }
-    };
-    let numbers = [low, high].map(|bound| bound.and_then(|bound| bound.tensor().literal));
-    if numbers.iter().flatten().count() < operands.len() - 1 {
-        ensure!(
-            !in_place || !Record::new("", &operands)?.is_active(),
-            Unsupported,
-            "clamp_ with tensor bounds in a graph"
-        );
-        if !in_place {
-            let named: Vec<_> = [("self", Some(input)), ("min", low), ("max", high)]
-                .into_iter()
-                .filter_map(|(name, v)| Some((name, v?)))
-                .collect();
-            return fused("ClampBackward0".into(), &named, value);
-        }
-    }
-    Record::writing(name, &[input], in_place)?.save("self", input)?.finish_map(
-        &operands,
-        result_type(&operands),
-        value,
-        move |cx| {
-            let (g, x) = (cx.grad(), cx.saved("self"));
-            let zero: Variable = g.tensor().new_zeros(&[])?.into();
-            let side = |comparison, bound: Option<Scalar>| {
-                bound.map(|bound| compare(comparison, x, &Variable::literal(bound))).transpose()
-            };
-            let masks: Vec<Variable> =
-                [side(Comparison::GreaterEqual, numbers[0])?, side(Comparison::LessEqual, numbers[1])?]
-                    .into_iter()
-                    .flatten()
-                    .collect();
-            let inside = masks[0].tensor();
-            inside.assign(&[&inside, &masks[masks.len() - 1].tensor()], |x| x[0] & x[1])?;
-            select_where(&masks[0], g, &zero)
-        },
-    )
-}
-
 pub fn lerp(start: &Variable, end: &Variable, weight: &Variable, in_place: bool) -> Result<Variable> {
     let operands = [start, end, weight];
     let value =
@@ -282,7 +242,7 @@ pub fn lerp(start: &Variable, end: &Variable, weight: &Variable, in_place: bool)
             return Ok(vec![cx.when(0, || g.mul(1.0 - weight))?, of_end]);
         }
         let of_end = cx.when(1, || g.mul(cx.saved("weight")))?;
-        let of_start = cx.when(0, || g.mul(&Variable::literal(1).sub(cx.saved("weight"))?))?;
+        let of_start = cx.when(0, || g.mul(&cx.saved("weight").complement()?))?;
         Ok(vec![of_start, of_end, cx.when(2, || g.mul(&cx.saved("end").sub(cx.saved("self"))?))?])
     })
 }
@@ -307,8 +267,7 @@ pub fn addcmul(input: &Variable, a: &Variable, b: &Variable, value: Scalar, in_p
 /// `input + value * a / b`.
 pub fn addcdiv(input: &Variable, a: &Variable, b: &Variable, value: Scalar, in_place: bool) -> Result<Variable> {
     let operands = [input, a, b];
-    let record = Record::writing("AddcdivBackward0", &operands, in_place)?.save_for(2, "tensor1", a)?;
-    let record = if record.needs(1) || record.needs(2) { record.save("tensor2", b)? } else { record };
+    let record = Record::writing("AddcdivBackward0", &operands, in_place)?.save_for(2, "tensor1", a)?.save("tensor2", b)?;
     record.finish_map(
         &operands,
         result_type(&operands).or_float(),
@@ -342,7 +301,7 @@ pub fn nan_to_num(input: &Variable, with: [Option<f64>; 3], in_place: bool) -> R
         &[input],
         input.dtype(),
         |x| value(x[0]),
-        |cx| cx.grad().mul(&super::predicate(&[cx.saved("self")], |x| x[0].abs().lt(f64::INFINITY))?),
+        |cx| cx.grad().mul(&predicate(&[cx.saved("self")], |x| x[0].abs().lt(f64::INFINITY))?),
     )
 }
 
@@ -357,8 +316,12 @@ pub fn prelu(input: &Variable, weight: &Variable) -> Result<Variable> {
         );
         shape[1] = weight.numel();
     }
-    fused("PreluKernelBackward0".into(), &[("self", input), ("weight", &weight.reshape(&shape)?)], |x| {
-        x[0].gt(0.0).select(x[0], x[0] * x[1])
+    let value = |x: &[Expr]| x[0].gt(0.0).select(x[0], x[0] * x[1]);
+    kernel("PreluKernelBackward0", &[("self", input), ("weight", &weight.reshape(&shape)?)], value, |cx| {
+        let inputs = [("grad_output", cx.grad()), ("self", cx.saved("self")), ("weight", cx.saved("weight"))];
+        let slope = |formula: fn(&[Expr]) -> Expr| fused(second_order(&cx.node.name), &inputs, formula);
+        let of_input = cx.when(0, || slope(|x| x[1].gt(0.0).select(x[0], x[0] * x[2])))?;
+        Ok([of_input, cx.when(1, || slope(|x| x[1].gt(0.0).select(0.0, x[0] * x[1])))?])
     })
 }
 
@@ -378,6 +341,11 @@ impl Variable {
 
     pub fn div(&self, other: impl Operand) -> Result<Variable> {
         div(self, &other.operand(), false)
+    }
+
+    /// `1 - self`.
+    pub(super) fn complement(&self) -> Result<Variable> {
+        Variable::literal(1).sub(self)
     }
 
     pub fn pow(&self, exponent: impl Operand) -> Result<Variable> {

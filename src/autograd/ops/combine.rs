@@ -222,6 +222,9 @@ fn padded(x: &Tensor, amounts: &[i64], value: f64) -> Result<Tensor> {
         source = source.narrow(axis, pair[0].min(0).unsigned_abs(), kept as u64);
         shape[axis] = (kept as u64).saturating_add(pair[0].max(0) as u64 + pair[1].max(0) as u64);
     }
+    if amounts.iter().all(|&amount| amount <= 0) {
+        return source.converted(x.dtype(), x.device());
+    }
     let output = Tensor::full(&shape, value, x.dtype(), x.device())?;
     axes()
         .fold(output.clone(), |inner, (axis, pair)| inner.narrow(axis, pair[0].max(0) as u64, source.shape[axis]))

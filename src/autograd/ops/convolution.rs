@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use super::{constant_pad, sum};
-use crate::autograd::{Record, Variable};
+use crate::autograd::{Backward, Record, Variable, mode};
 use crate::tensor::{Result, Tensor, blas, elementwise, ensure, layout, session};
 
 pub struct Convolution {
@@ -127,29 +127,45 @@ fn others(wanted: Part) -> [Part; 2] {
 }
 
 /// Records the computing of one part from two given ones, plus a bias along its channels.
+/// PyTorch's backward kernel takes all three parts, and so its node holds the `unread` one too.
 fn convolve(
     name: &'static str,
     geometry: Rc<Geometry>,
     wanted: Part,
     given: [(Part, &Variable); 2],
     bias: Option<&Variable>,
+    unread: Option<&Variable>,
 ) -> Result<Variable> {
     let [(first, a), (second, b)] = given;
-    let record = Record::optional(name, &[Some(a), Some(b), bias])?.save("input", a)?.save("weight", b)?;
+    let record = Record::optional(name, &[Some(a), Some(b), unread.or(bias)])?;
+    let has_bias = bias.is_some();
+    let record = record.save("input", a)?.save("weight", b)?.save_optional("self", unread)?;
     let [x, y] = if others(wanted) == [first, second] { [a, b] } else { [b, a] };
     let output = geometry.solve(wanted, &x.tensor().contiguous()?, &y.tensor().contiguous()?)?;
-    let shared: Vec<usize> = (0..output.rank()).filter(|&dim| dim != 1).collect();
     if let Some(bias) = bias {
         let channels_last = output.with_last(&[1]);
         channels_last.assign(&[&channels_last, &bias.tensor()], |x| x[0] + x[1])?;
     }
     record.finish(output, move |cx| {
-        let g = cx.grad().contiguous()?;
-        let solve =
-            |part, other| convolve("ConvolutionBackwardBackward0", geometry.clone(), part, [(wanted, &g), other], None);
-        let of_first = cx.when(0, || solve(first, (second, cx.saved("weight"))))?;
-        let of_second = cx.when(1, || solve(second, (first, cx.saved("input"))))?;
-        Ok([of_first, of_second, cx.when(2, || sum(&g, Some(&layout::signed(&shared)), false, None))?])
+        let g = if mode::grad_enabled() { cx.grad().clone() } else { cx.grad().contiguous()? };
+        let (a, b) = (cx.saved("input"), cx.saved("weight"));
+        let solve = |part, other, own| convolve(RECORDED, geometry.clone(), part, [(wanted, &g), other], None, Some(own));
+        let of_first = cx.when(0, || solve(first, (second, b), a))?;
+        let of_second = cx.when(1, || solve(second, (first, a), b))?;
+        Ok([of_first, of_second, if has_bias { cx.when(2, || bias_gradient(cx, &g))? } else { None }])
+    })
+}
+
+const RECORDED: &str = "ConvolutionBackwardBackward0";
+
+fn bias_gradient(cx: &Backward, g: &Variable) -> Result<Variable> {
+    let (input, weight, shape) = (cx.saved("input"), cx.saved("weight"), g.shape());
+    let record = Record::new(RECORDED, &[g, input, weight])?;
+    let record = record.save("grad_output", g)?.save("input", input)?.save("weight", weight)?;
+    let shared: Vec<i64> = (0..shape.len() as i64).filter(|&dim| dim != 1).collect();
+    record.finish(sum(&g.detach(), Some(&shared), false, None)?.tensor(), move |cx| {
+        let channels: Vec<u64> = (0..shape.len()).map(|dim| if dim == 1 { shape[1] } else { 1 }).collect();
+        Ok([cx.when(0, || cx.grad().reshape(&channels)?.expand(&shape))?, None, None])
     })
 }
 
@@ -272,5 +288,5 @@ pub fn convolution(
         session::current().note_estimate("cuDNN");
     }
     let geometry = Rc::new(Geometry { shapes, stride, padding, dilation, groups });
-    convolve("ConvolutionBackward0", geometry, wanted, [(given, input), (Part::Kernel, weight)], bias)
+    convolve("ConvolutionBackward0", geometry, wanted, [(given, input), (Part::Kernel, weight)], bias, None)
 }

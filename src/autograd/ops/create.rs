@@ -3,12 +3,13 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{Comparison, compare, copy_into, sort};
-use crate::autograd::{Record, Variable, mode};
+use super::fused::not_implemented;
+use super::{Comparison, add, compare, mul, sort};
+use crate::autograd::{Grads, Record, Variable, mode};
 use crate::compute::{Expr, Fold};
 use crate::tensor::indexed::Walk;
 use crate::tensor::random::Distribution;
-use crate::tensor::{DType, Device, Generator, Result, Scalar, Tensor, ensure};
+use crate::tensor::{DType, Device, Generator, Result, Scalar, Tensor, elementwise, ensure, layout, session};
 
 pub type Source<'a> = Option<&'a Rc<RefCell<Generator>>>;
 
@@ -81,19 +82,63 @@ pub fn randomize(target: &Variable, distribution: Distribution, source: Source) 
         Distribution::Integer(..) | Distribution::Permutation | Distribution::Legacy(_) => "RandomBackward0",
     };
     let record = Record::writing(name, &[target], true)?;
-    crate::tensor::elementwise::check_no_overlap(&x)?;
+    elementwise::check_no_overlap(&x)?;
     x.fill_random(distribution, source)?;
     record.finish(x, |cx| cx.grad().full_like(0))
 }
 
-/// Overwrites `target` with ones and zeros, drawn with the given chances.
-pub fn bernoulli_into(target: &Variable, chances: &Variable, source: Source) -> Result<Variable> {
-    let x = target.tensor();
+/// A draw has no gradient, but it has a node, which holds the graphs of its `parameters`.
+fn finish_draw(record: Record, output: Tensor, parameters: &[&Variable]) -> Result<Variable> {
+    let shapes: Vec<_> = parameters.iter().map(|parameter| parameter.shape()).collect();
+    record.finish(output, move |cx| {
+        let zeros = |(input, shape): (usize, &Vec<u64>)| cx.when(input, || Ok(cx.grad().tensor().new_zeros(shape)?.into()));
+        shapes.iter().enumerate().map(zeros).collect::<Result<Grads>>()
+    })
+}
+
+/// `torch.normal` with a tensor for the mean, the standard deviation or both.
+pub fn normal(mean: &Variable, std: &Variable, source: Source) -> Result<Variable> {
+    let tensors: Vec<_> = [mean, std].into_iter().filter(|given| given.tensor().literal.is_none()).collect();
+    ensure!(!tensors.is_empty(), Type, "normal() needs a size, or a tensor for the mean or the standard deviation");
+    let name = match tensors[..] {
+        [only] if only.is(mean) => "NormalBackward1",
+        [_] => "NormalBackward2",
+        _ => "NormalBackward3",
+    };
+    let record = Record::new(name, &tensors)?;
+    let noise = tensors[0].tensor().new_empty(&layout::broadcast(&mean.shape(), &std.shape())?)?.into();
+    randomize(&noise, Distribution::Normal(0.0, 1.0), source)?;
+    mode::with_grad(false, || add(&mul(&noise, std, true)?, mean, 1.into(), true))?;
+    finish_draw(record, noise.tensor(), &tensors)
+}
+
+/// Ones and zeros, drawn with the given chances. They overwrite `target` if there is one.
+pub fn bernoulli(target: Option<&Variable>, chances: &Variable, source: Source) -> Result<Variable> {
+    let inputs: Vec<&Variable> = target.into_iter().chain([chances]).collect();
+    let (record, x) = match target {
+        Some(target) => (Record::writing("BernoulliBackward1", &inputs, true)?, target.tensor()),
+        None => (Record::new("BernoulliBackward0", &inputs)?, chances.tensor().new_empty(&chances.shape())?),
+    };
+    elementwise::check_no_overlap(&x)?;
+    ensure!(
+        layout::broadcasts_to(&chances.shape(), &x.shape),
+        Runtime,
+        "bernoulli_: p of shape {:?} cannot be broadcast to {:?}",
+        chances.shape(),
+        x.shape
+    );
     let draws = x.scratch(&x.shape, if chances.dtype() == DType::F64 { DType::F64 } else { DType::F32 });
     draws.fill_random(Distribution::Uniform(0.0, 1.0), source)?;
-    let hits =
-        crate::tensor::session::current().unaccounted_while(|| compare(Comparison::Less, &draws.into(), chances))?;
-    copy_into(target, &hits)
+    let hits = session::current().unaccounted_while(|| compare(Comparison::Less, &draws.into(), chances))?;
+    x.transfer_from(&hits.tensor())?;
+    finish_draw(record, x, &inputs)
+}
+
+/// `torch.bernoulli(input, p)` with a number.
+pub fn bernoulli_like(input: &Variable, chance: f64, source: Source) -> Result<Variable> {
+    let record = Record::new("NotImplemented", &[input])?;
+    let output = randomize(&input.tensor().new_empty(&input.shape())?.into(), Distribution::Bernoulli(chance), source)?;
+    record.finish(output.tensor(), not_implemented("bernoulli"))
 }
 
 pub fn multinomial(weights: &Variable, count: i64, replacement: bool, source: Source) -> Result<Variable> {

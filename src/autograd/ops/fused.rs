@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use crate::autograd::{Backward, Grads, Record, Variable};
+use super::{result_type, untracked};
+use crate::autograd::{Backward, Grads, Record, Variable, mode};
+use crate::autograd::record::IntoGrads;
 use crate::compute::Expr;
-use crate::tensor::{Result, Tensor, elementwise, fail};
-
-type Elementwise = Rc<dyn Fn(&[Expr]) -> Expr>;
+use crate::tensor::{Result, Tensor, ensure, fail};
 
 /// The name of the node that records the backward of node `name`.
 pub(super) fn second_order(name: &str) -> Cow<'static, str> {
@@ -16,40 +16,49 @@ pub(super) fn second_order(name: &str) -> Cow<'static, str> {
         "ReluBackward0" => "ThresholdBackwardBackward0".into(),
         "SoftmaxBackward0" | "SafeSoftmaxBackward0" => "SoftmaxBackwardDataBackward0".into(),
         "LogSoftmaxBackward0" => "LogSoftmaxBackwardDataBackward0".into(),
+        "CeluBackward0" | "CeluBackward1" => "EluBackwardBackward0".into(),
+        "ConstantPadNdBackward0" => "ConstantPadNdBackward0".into(),
+        "DiagonalBackward0_copy" => "DiagonalBackwardBackward0".into(),
+        "EmbeddingBackward0" => "EmbeddingDenseBackwardBackward0".into(),
+        "MaskedSelectBackward0" => "MaskedScatterBackward0".into(),
         _ => format!("{}Backward0", name.trim_end_matches(|c: char| c.is_ascii_digit())).into(),
     }
 }
 
-/// An elementwise op that saves all its inputs, and whose derivative is worked out from its formula.
+/// An elementwise op that saves all its inputs.
+pub(super) fn kernel<G: IntoGrads>(
+    name: impl Into<Cow<'static, str>>,
+    inputs: &[(&'static str, &Variable)],
+    formula: impl FnOnce(&[Expr]) -> Expr,
+    derivative: impl Fn(&Backward) -> Result<G> + 'static,
+) -> Result<Variable> {
+    let variables: Vec<&Variable> = inputs.iter().map(|(_, input)| *input).collect();
+    let record =
+        inputs.iter().try_fold(Record::new(name, &variables)?, |record, (name, input)| record.save(name, input))?;
+    record.finish_map(&variables, result_type(&variables), formula, derivative)
+}
+
+/// A backward kernel whose own derivative is worked out from its formula. That has PyTorch's values but not
+/// the intermediates that it would save, so it is never recorded.
 pub(super) fn fused(
     name: Cow<'static, str>,
     inputs: &[(&'static str, &Variable)],
-    formula: impl Fn(&[Expr]) -> Expr + 'static,
+    formula: impl Fn(&[Expr]) -> Expr + Clone + 'static,
 ) -> Result<Variable> {
-    fused_with(name, inputs, Rc::new(formula))
+    kernel(name, inputs, formula.clone(), move |cx| {
+        ensure!(!mode::grad_enabled(), Unsupported, "create_graph=True through {}", cx.node.name);
+        let operands: Vec<_> = [cx.grad()].into_iter().chain(cx.all_saved().map(|(_, saved)| saved)).collect();
+        let gradient = |index: usize| {
+            let slope = |x: &[Expr]| x[0] * formula(&x[1..]).derivative(x[1 + index]);
+            cx.when(index, || untracked(&operands, result_type(&operands), false, slope))
+        };
+        (0..operands.len() - 1).map(gradient).collect::<Result<Grads>>()
+    })
 }
 
-fn fused_with(name: Cow<'static, str>, inputs: &[(&'static str, &Variable)], formula: Elementwise) -> Result<Variable> {
-    let variables: Vec<&Variable> = inputs.iter().map(|(_, input)| *input).collect();
-    let tensors: Vec<Tensor> = variables.iter().map(|input| input.tensor()).collect();
-    let dtype = elementwise::result_type(&tensors.iter().collect::<Vec<_>>());
-    let record =
-        inputs.iter().try_fold(Record::new(name, &variables)?, |record, (name, input)| record.save(name, input))?;
-    let value = formula.clone();
-    record.finish_map(
-        &variables,
-        dtype,
-        |x| value(x),
-        move |cx| {
-            let inputs: Vec<_> = [("grad_output", cx.grad())].into_iter().chain(cx.all_saved()).collect();
-            let gradient = |index: usize| {
-                let formula = formula.clone();
-                let slope = move |x: &[Expr]| x[0] * formula(&x[1..]).derivative(x[1 + index]);
-                cx.when(index, || fused_with(second_order(&cx.node.name), &inputs, Rc::new(slope)))
-            };
-            (0..inputs.len() - 1).map(gradient).collect::<Result<Grads>>()
-        },
-    )
+/// The derivative of an op for which PyTorch has none.
+pub(super) fn not_implemented(op: &'static str) -> impl Fn(&Backward) -> Result<Variable> {
+    move |_| fail!(Runtime, "derivative for aten::{op} is not implemented")
 }
 
 /// A kernel on an input and on the tensors saved with it.

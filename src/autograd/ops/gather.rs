@@ -1,10 +1,11 @@
 //! Reading and writing along one dimension by a tensor of indices.
 
 use super::fused::Linear;
+use super::scaled;
 use crate::autograd::{Record, Variable};
 use crate::compute::Expr;
 use crate::tensor::indexed::Walk;
-use crate::tensor::{DType, Device, Result, Tensor, elementwise, ensure, fail, layout, session};
+use crate::tensor::{DType, Device, Result, Scalar, Tensor, elementwise, ensure, fail, layout, session};
 
 /// Checks known indices against a range. On a GPU a bad one trips an assertion in the kernel.
 pub(super) fn check_indices(
@@ -80,70 +81,59 @@ pub(super) fn scatter_along(
     walk.scatter(&target, last, accumulate, |at| (replacing(&at.index, last, at.values[0]), at.values[1], None))
 }
 
-/// Gathering by the saved index, once `spread` has given it the output's shape, and its transpose.
-fn gathering(shape: Vec<u64>, axis: usize, spread: impl Fn(&Tensor) -> Tensor + Clone + 'static) -> Linear {
-    let again = spread.clone();
-    Linear::new(
-        move |x, saved| {
-            let index = spread(&saved[0]);
-            let output = x.new_empty(&index.shape)?;
-            gather_along(&output, x, axis, &index).map(|()| output)
-        },
-        move |g, saved| {
-            let whole = g.new_zeros(&shape)?;
-            scatter_along(&whole, axis, &again(&saved[0]), g, true).map(|()| whole)
-        },
-    )
+fn gathered(input: &Variable, axis: usize, index: &Tensor) -> Result<Tensor> {
+    let output = input.tensor().new_empty(&index.shape)?;
+    gather_along(&output, &input.tensor(), axis, index).map(|()| output)
 }
 
 pub fn gather(input: &Variable, dim: i64, index: &Variable) -> Result<Variable> {
     let axis = input.axis("gather", dim)?;
     check_fits("gather", &input.tensor(), Some(axis), &index.tensor())?;
     check_along("gather", &input.tensor(), axis, &index.tensor())?;
-    gathering(input.shape(), axis, Tensor::clone).apply("GatherBackward0", input, &[("index", index), ("self", input)])
+    let record = Record::new("GatherBackward0", &[input])?.save("index", index)?.save("self", input)?;
+    record.finish(gathered(input, axis, &index.tensor())?, move |cx| {
+        let zeros = cx.grad().tensor().new_zeros(&cx.saved("self").shape())?.into();
+        scatter_unchecked(&zeros, axis, cx.saved("index"), cx.grad(), true, true)
+    })
 }
 
 /// A vector of indices along `axis`, repeated over the other dimensions of `shape`.
-fn along(shape: &[u64], axis: usize) -> impl Fn(&Tensor) -> Tensor + Clone + 'static + use<> {
-    let shape = shape.to_vec();
-    move |index| {
-        let (mut shape, mut strides) = (shape.clone(), vec![0; shape.len()]);
-        (shape[axis], strides[axis]) = (index.numel(), index.strides.first().copied().unwrap_or(0));
-        index.as_strided(shape, strides, index.offset)
-    }
+fn along(shape: &[u64], axis: usize, index: &Variable) -> Tensor {
+    let (index, mut shape, mut strides) = (index.tensor(), shape.to_vec(), vec![0; shape.len()]);
+    (shape[axis], strides[axis]) = (index.numel(), index.strides.first().copied().unwrap_or(0));
+    index.as_strided(shape, strides, index.offset)
 }
 
 pub fn index_select(input: &Variable, dim: i64, index: &Variable) -> Result<Variable> {
     let axis = input.axis("index_select", dim)?;
     ensure!(index.rank() <= 1, Index, "index_select(): Index is supposed to be a vector");
     check_along("index_select", &input.tensor(), axis, &index.tensor())?;
-    gathering(input.shape(), axis, along(&input.shape(), axis)).apply(
-        "IndexSelectBackward0",
-        input,
-        &[("index", index)],
-    )
+    let (record, shape) = (Record::new("IndexSelectBackward0", &[input])?.save("index", index)?, input.shape());
+    record.finish(gathered(input, axis, &along(&shape, axis, index))?, move |cx| {
+        let zeros = cx.grad().tensor().new_zeros(&shape)?.into();
+        index_add_unchecked(&zeros, axis, cx.saved("index"), cx.grad(), 1.into(), true)
+    })
 }
 
-fn scattered(
-    input: &Variable,
-    axis: usize,
-    index: &Tensor,
-    source: &Variable,
-    add: bool,
-    in_place: bool,
-) -> Result<Tensor> {
-    let (x, source) = (input.tensor(), source.tensor());
-    check_fits("scatter", &x, Some(axis), index)?;
-    check_along("scatter", &x, axis, index)?;
+fn check_scatter(x: &Tensor, axis: usize, index: &Tensor, source: &Tensor) -> Result<()> {
+    check_fits("scatter", x, Some(axis), index)?;
+    check_along("scatter", x, axis, index)?;
     if source.literal.is_none() {
-        check_fits("scatter", &source, None, index)?;
-        elementwise::same_device([&x, &source])?;
+        check_fits("scatter", source, None, index)?;
+        elementwise::same_device([x, source])?;
         ensure!(source.dtype() == x.dtype(), Runtime, "scatter(): Expected self.dtype to be equal to src.dtype");
     }
-    let output =
-        if in_place { elementwise::check_no_overlap(&x).map(|()| x)? } else { x.converted(x.dtype(), x.device())? };
-    scatter_along(&output, axis, index, &source, add)?;
-    Ok(output)
+    Ok(())
+}
+
+/// The input itself, or a contiguous copy.
+fn scatter_target(input: &Variable, in_place: bool) -> Result<Tensor> {
+    let x = input.tensor();
+    if in_place {
+        return elementwise::check_no_overlap(&x).map(|()| x);
+    }
+    let copy = x.new_empty(&x.shape)?;
+    copy.copy_from(&x).map(|()| copy)
 }
 
 /// `scatter` or `scatter_add`. The source may be a number.
@@ -155,29 +145,46 @@ pub fn scatter(
     add: bool,
     in_place: bool,
 ) -> Result<Variable> {
-    let name = if add {
-        "ScatterAddBackward0"
-    } else if source.tensor().literal.is_some() {
-        "ScatterBackward1"
-    } else {
-        "ScatterBackward0"
+    let axis = input.axis("scatter", dim)?;
+    check_scatter(&input.tensor(), axis, &index.tensor(), &source.tensor())?;
+    scatter_unchecked(input, axis, index, source, add, in_place)
+}
+
+/// For derivatives, whose indices are known to be good. Checking them would read them back from the GPU.
+pub(super) fn scatter_unchecked(
+    input: &Variable,
+    axis: usize,
+    index: &Variable,
+    source: &Variable,
+    add: bool,
+    in_place: bool,
+) -> Result<Variable> {
+    let record = |name| Record::writing(name, &[input, source], in_place);
+    let record = match (add, source.tensor().literal) {
+        (true, _) => record("ScatterAddBackward0")?.save_for(1, "index", index)?,
+        (false, Some(_)) => record("ScatterBackward1")?.save("index", index)?,
+        (false, None) => record("ScatterBackward0")?.save("index", index)?,
     };
-    let record = Record::writing(name, &[input, source], in_place)?.save("index", index)?;
-    let output = scattered(input, input.axis("scatter", dim)?, &index.tensor(), source, add, in_place)?;
+    let output = scatter_target(input, in_place)?;
+    scatter_along(&output, axis, &index.tensor(), &source.tensor(), add)?;
     record.finish(output, move |cx| {
-        let (g, index) = (cx.grad(), cx.saved("index"));
-        let kept =
-            cx.when(
-                0,
-                || if add { Ok(g.clone()) } else { scatter(g, dim, index, &Variable::literal(0), false, false) },
-            )?;
-        Ok([kept, cx.when(1, || gather(g, dim, index))?])
+        let g = cx.grad();
+        let erased = || scatter_unchecked(g, axis, cx.saved("index"), &Variable::literal(0), false, false);
+        let kept = cx.when(0, || if add { Ok(g.clone()) } else { erased() })?;
+        Ok([kept, cx.when(1, || gather(g, axis as i64, cx.saved("index")))?])
     })
 }
 
-pub fn index_add(input: &Variable, dim: i64, index: &Variable, source: &Variable, in_place: bool) -> Result<Variable> {
+pub fn index_add(
+    input: &Variable,
+    dim: i64,
+    index: &Variable,
+    source: &Variable,
+    alpha: Scalar,
+    in_place: bool,
+) -> Result<Variable> {
     let axis = input.axis("index_add", dim)?;
-    let spread = along(&input.shape(), axis)(&index.tensor());
+    let spread = along(&input.shape(), axis, index);
     ensure!(
         index.rank() <= 1 && spread.shape == source.shape(),
         Runtime,
@@ -185,12 +192,28 @@ pub fn index_add(input: &Variable, dim: i64, index: &Variable, source: &Variable
         spread.shape,
         source.shape()
     );
+    check_scatter(&input.tensor(), axis, &spread, &source.tensor())?;
+    let alpha = if input.dtype().is_float() { alpha } else { alpha.int().into() };
+    index_add_unchecked(input, axis, index, source, alpha, in_place)
+}
+
+fn index_add_unchecked(
+    input: &Variable,
+    axis: usize,
+    index: &Variable,
+    source: &Variable,
+    alpha: Scalar,
+    in_place: bool,
+) -> Result<Variable> {
     let record = Record::writing("IndexAddBackward0", &[input, source], in_place)?
         .save_for(1, "index", index)?
         .save_for(1, "source", source)?;
-    let output = scattered(input, axis, &spread, source, true, in_place)?;
+    let output = scatter_target(input, in_place)?;
+    let addend = session::current().unaccounted_while(|| scaled(&source.detach(), alpha))?;
+    scatter_along(&output, axis, &along(&output.shape, axis, index), &addend.tensor(), true)?;
     record.finish(output, move |cx| {
-        Ok([Some(cx.grad().clone()), cx.when(1, || index_select(cx.grad(), dim, cx.saved("index")))?])
+        let of_source = cx.when(1, || scaled(&index_select(cx.grad(), axis as i64, cx.saved("index"))?, alpha))?;
+        Ok([Some(cx.grad().clone()), of_source])
     })
 }
 

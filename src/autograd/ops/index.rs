@@ -1,5 +1,6 @@
 //! Indexing by tensors of integers and by masks.
 
+use super::fused::Linear;
 use super::{check_indices, fill_masked};
 use crate::autograd::{Backward, Record, Variable};
 use crate::compute::Expr;
@@ -157,6 +158,27 @@ pub fn index(input: &Variable, indices: &Indices) -> Result<Variable> {
     record.finish(output, move |cx| {
         index_put(&cx.grad().tensor().new_zeros(&shape)?.into(), &saved_indices(cx, &present), cx.grad(), true, true)
     })
+}
+
+/// Unlike indexing by the mask, this saves the input.
+pub fn masked_select(input: &Variable, mask: &Variable) -> Result<Variable> {
+    ensure!(mask.dtype() == DType::Bool, Runtime, "masked_select: expected BoolTensor for mask");
+    let shape = layout::broadcast(&layout::broadcast(&input.shape(), &mask.shape())?, &[1])?;
+    elementwise::same_device([&input.tensor(), &mask.tensor()])?;
+    let again = shape.clone();
+    let select = move |x: &Tensor, saved: &[Tensor]| {
+        Ok(index(&x.expand(&again).into(), &[Some(saved[0].expand(&again).into())])?.tensor())
+    };
+    let put_back = move |g: &Tensor, saved: &[Tensor]| {
+        let (whole, mask) = (g.new_zeros(&shape)?, saved[0].expand(&shape).contiguous()?);
+        if g.device().is_cuda() {
+            session::current().note_estimate("scanning a mask");
+        }
+        let _running_count = g.temporary(8 * mask.numel())?;
+        let put = || index_put(&whole.clone().into(), &[Some(mask.clone().into())], &g.clone().into(), false, true);
+        session::current().unaccounted_while(put).map(|_| whole.clone())
+    };
+    Linear::new(select, put_back).apply("MaskedSelectBackward0", input, &[("mask", mask), ("self", input)])
 }
 
 pub fn index_put(

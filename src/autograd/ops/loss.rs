@@ -2,9 +2,11 @@
 //!
 //! Some return a scalar that is a corner of a buffer as large as the input, so keeping it keeps all that.
 
-use super::fused::{fused, second_order};
-use super::pointwise::{ABS, EXP, log_sigmoid};
-use super::{clamp, mean, result_type, sum, untracked, vector_norm};
+use std::borrow::Cow;
+
+use super::fused::{fused, kernel, second_order};
+use super::pointwise::{ABS, EXP, LOG_SIGMOID, NEG, SIGMOID, log_sigmoid};
+use super::{Comparison, Operand, clamp, compare, divide, masked_fill, mean, mul, predicate, result_type, sum, untracked, vector_norm};
 use crate::autograd::{Backward, Record, Variable, mode};
 use crate::compute::{Expr, Fold};
 use crate::tensor::{Result, Tensor, elementwise, ensure, fail, layout};
@@ -108,12 +110,28 @@ pub fn distance_loss(kind: Distance, input: &Variable, target: &Variable, reduct
             dtype.title(),
             x.dtype().min(t.dtype()).title()
         );
-        let slope = |a, b| {
-            fused(second_order(name), &[("grad_output", cx.grad()), ("self", a), ("target", b)], move |x| {
-                x[0] * kind.slope(x[1] - x[2]) * scale
-            })
-        };
+        let slope = |a, b| distance_slope(second_order(name), kind, scale, [cx.grad(), a, b]);
         Ok([cx.when(0, || slope(x, t))?, cx.when(1, || slope(t, x))?])
+    })
+}
+
+/// The backward kernel of [`distance_loss`].
+fn distance_slope(name: Cow<'static, str>, kind: Distance, scale: f64, [g, x, t]: [&Variable; 3]) -> Result<Variable> {
+    let slope = |x: &[Expr]| x[0] * kind.slope(x[1] - x[2]) * scale;
+    kernel(name, &[("grad_output", g), ("self", x), ("target", t)], slope, move |cx| {
+        let (outer, g, x, t) = (cx.grad(), cx.saved("grad_output"), cx.saved("self"), cx.saved("target"));
+        let slope = |g: &Variable| distance_slope(cx.node.name.clone(), kind, scale, [g, x, t]);
+        let near = |bound: f64| compare(Comparison::Less, &x.sub(t)?.apply(&ABS)?, &bound.operand());
+        let bend = || match kind {
+            Distance::Squared => outer.mul(g)?.mul(2.0 * scale),
+            Distance::SmoothL1(beta) => outer.mul(g)?.mul(&near(beta)?.to_dtype(g.dtype())?)?.mul(scale / beta),
+            Distance::Huber(delta) => mul(&outer.mul(g)?.mul(&near(delta)?)?, &scale.operand(), true),
+        };
+        let of_grad = cx.when(0, || match kind {
+            Distance::Huber(_) if g.rank() < x.rank() => slope(&g.full_like(1)?)?.mul(outer)?.sum_all(),
+            _ => slope(outer),
+        })?;
+        Ok([of_grad, cx.when(1, bend)?, cx.when(2, || bend()?.neg())?])
     })
 }
 
@@ -122,12 +140,41 @@ pub fn l1_loss(input: &Variable, target: &Variable, reduction: Reduction) -> Res
 }
 
 /// The gradient that a binary loss gets for each element: weighted, and scaled for a mean.
-fn weighted_slope(cx: &Backward, scale: f64, slope: impl Fn(Expr, Expr, Expr) -> Expr + 'static) -> Result<Variable> {
+fn weighted_slope(cx: &Backward, scale: f64, slope: impl Fn(Expr, Expr, Expr) -> Expr + Clone + 'static) -> Result<Variable> {
     let one = Variable::literal(1.0);
     let optional = |name| (name, cx.optional(name).unwrap_or(&one));
     let inputs =
         [optional("self"), optional("target"), optional("pos_weight"), optional("weight"), ("grad_output", cx.grad())];
     fused(second_order(&cx.node.name), &inputs, move |x| slope(x[0], x[1], x[2]) * x[3] * x[4] * scale)
+}
+
+/// As [`weighted_slope`] where PyTorch uses ordinary ops, which matters once they are recorded.
+fn weighted_steps(cx: &Backward, reduction: Reduction, slope: &Variable) -> Result<Variable> {
+    let mut gradient = slope.mul(cx.grad())?;
+    if let Some(weight) = cx.optional("weight") {
+        gradient = gradient.mul(weight)?;
+    }
+    if reduction != Reduction::Mean {
+        return Ok(gradient);
+    }
+    divide("DivBackward1", &gradient, &(gradient.numel() as f64).operand(), true)
+}
+
+fn recorded_logits_backward(cx: &Backward, reduction: Reduction) -> Result<[Option<Variable>; 2]> {
+    let (x, t, boost) = (cx.saved("self"), cx.saved("target"), cx.optional("pos_weight"));
+    let of_input = || match boost {
+        Some(boost) => {
+            let boosted = boost.mul(t)?;
+            boosted.add(1.0)?.sub(t)?.mul(&x.apply(&SIGMOID)?)?.sub(&boosted)
+        }
+        None => x.apply(&SIGMOID)?.sub(t),
+    };
+    let of_target = || match boost {
+        Some(boost) => x.neg()?.apply(&LOG_SIGMOID)?.sub(&x.apply(&LOG_SIGMOID)?.mul(boost)?),
+        None => x.neg(),
+    };
+    let of_input = cx.when(0, || weighted_steps(cx, reduction, &of_input()?))?;
+    Ok([of_input, cx.when(1, || weighted_steps(cx, reduction, &of_target()?))?])
 }
 
 pub fn binary_cross_entropy(
@@ -177,7 +224,14 @@ pub fn binary_cross_entropy(
     let scale = reduction.scale(x.numel());
     record.finish(output, move |cx| {
         let of_input = cx.when(0, || weighted_slope(cx, scale, |x, t, _| (x - t) / ((1.0 - x) * x).max(1e-12)))?;
-        Ok([of_input, cx.when(1, || weighted_slope(cx, scale, |x, _, _| (-x).log1p() - x.log()))?])
+        let of_target = || {
+            if !mode::grad_enabled() {
+                return weighted_slope(cx, scale, |x, _, _| (-x).log1p() - x.log());
+            }
+            let logit = fused("LogitBackward0".into(), &[("self", cx.saved("self"))], |x| x[0].log() - (-x[0]).log1p())?;
+            weighted_steps(cx, reduction, &NEG.call(&logit, &[], true)?)
+        };
+        Ok([of_input, cx.when(1, of_target)?])
     })
 }
 
@@ -222,6 +276,9 @@ pub fn binary_cross_entropy_with_logits(
     };
     let scale = reduction.scale(x.numel());
     record.finish(output, move |cx| {
+        if mode::grad_enabled() {
+            return recorded_logits_backward(cx, reduction);
+        }
         let of_input =
             cx.when(0, || weighted_slope(cx, scale, |x, t, boost| (boost * t + 1.0 - t) * x.sigmoid() - boost * t))?;
         Ok([
@@ -231,12 +288,22 @@ pub fn binary_cross_entropy_with_logits(
     })
 }
 
+/// `a * log(b)`, and zero where `a` is.
+fn xlogy(a: &Variable, b: &Variable) -> Result<Variable> {
+    let value = |x: &[Expr]| x[0].equals(0.0).select(0.0, x[0] * x[1].log());
+    kernel("XlogyBackward0", &[("self", a), ("other", b)], value, |cx| {
+        let (g, a, b) = (cx.grad(), cx.saved("self"), cx.saved("other"));
+        let of_b = cx.when(1, || g.mul(a)?.div(b))?;
+        let undefined = || predicate(&[a, b], |x| x[0].equals(0.0) & x[1].le(0.0));
+        Ok([cx.when(0, || masked_fill(&xlogy(g, b)?, &undefined()?, &0.operand(), false))?, of_b])
+    })
+}
+
 pub fn kl_div(input: &Variable, target: &Variable, reduction: Reduction, log_target: bool) -> Result<Variable> {
     let terms = if log_target {
         target.apply(&EXP)?.mul(&target.sub(input)?)?
     } else {
-        let entropy = |x: &[Expr]| x[0].equals(0.0).select(0.0, x[0] * x[1].log());
-        fused("XlogyBackward0".into(), &[("self", target), ("other", target)], entropy)?.sub(&target.mul(input)?)?
+        xlogy(target, target)?.sub(&target.mul(input)?)?
     };
     reduction.apply(&terms)
 }
@@ -245,7 +312,7 @@ pub fn cosine_similarity(a: &Variable, b: &Variable, dim: i64, epsilon: f64) -> 
     let [a, b] = broadcast_pair(a, b)?;
     let norms = [vector_norm(&a, 2.0, &[dim], true)?.copy()?, vector_norm(&b, 2.0, &[dim], true)?.copy()?];
     for norm in &norms {
-        mode::with_grad(false, || clamp("", norm, Some(&Variable::literal(epsilon)), None, true))?;
+        mode::with_grad(false, || clamp([""; 2], norm, Some(&Variable::literal(epsilon)), None, true))?;
     }
     sum(&a.div(&norms[0])?.mul(&b.div(&norms[1])?)?, Some(&[dim]), false, None)
 }

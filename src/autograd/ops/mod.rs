@@ -6,11 +6,14 @@
 
 mod arithmetic;
 mod attention;
+mod clamp;
 mod combine;
 mod compare;
 mod convolution;
 mod copy;
 mod create;
+mod curvature;
+mod diagonal;
 mod dropout;
 mod fused;
 mod gather;
@@ -29,11 +32,13 @@ mod views;
 
 pub use arithmetic::*;
 pub use attention::*;
+pub use clamp::*;
 pub use combine::*;
 pub use compare::*;
 pub use convolution::*;
 pub use copy::*;
 pub use create::*;
+pub use diagonal::*;
 pub use dropout::*;
 pub use gather::*;
 pub use index::*;

@@ -1,9 +1,9 @@
-//! Ops that pick elements by their rank: extremes, `topk` and `sort`.
+//! Ops that pick elements by their rank: extremes, medians, `topk` and `sort`.
 
-use super::fused::Linear;
-use super::{Folded, gather_along, predicate, scatter_along};
-use crate::autograd::{Record, Variable};
+use super::{Folded, gather_along, predicate, scatter_unchecked};
+use crate::autograd::{Backward, Record, Variable};
 use crate::compute::Fold;
+use crate::tensor::reduce::fold;
 use crate::tensor::{DType, Result, Tensor, ensure, layout, session};
 
 /// Up to this length CUDA sorts a row in place.
@@ -35,15 +35,19 @@ pub fn extreme(input: &Variable, dims: Option<&[i64]>, keepdim: bool, greatest: 
     x.reduction_scratch(&folded.dims, x.dtype().size(), 4)?;
     output.assign_fold(if greatest { Fold::Max } else { Fold::Min }, &[&x], &folded.dims, |x| x[0])?;
     record.finish(output, move |cx| {
-        let (g, x, result) = (folded.restore(cx.grad())?, cx.saved("self"), folded.restore(cx.saved("result"))?);
-        if !whole {
-            let chosen = result.equals(x)?;
-            return g.div(&folded.sum(&chosen)?)?.mul(&chosen);
+        if whole {
+            return share_among_equals(cx);
         }
-        let _nan_masks = [x.tensor().temporary(x.numel())?, x.tensor().temporary(1)?];
-        let chosen = predicate(&[x, &result], |x| x[0].equals(x[1]) | (x[0].is_nan() & x[1].is_nan()))?;
-        chosen.mul(&g.div(&chosen.sum_all()?)?)
+        let chosen = folded.restore(cx.saved("result"))?.equals(cx.saved("self"))?;
+        folded.restore(cx.grad())?.div(&folded.sum(&chosen)?)?.mul(&chosen)
     })
+}
+
+fn share_among_equals(cx: &Backward) -> Result<Variable> {
+    let x = cx.saved("self");
+    let _nan_masks = [x.tensor().temporary(x.numel())?, x.tensor().temporary(1)?];
+    let chosen = predicate(&[x, cx.saved("result")], |x| x[0].equals(x[1]) | (x[0].is_nan() & x[1].is_nan()))?;
+    chosen.mul(&cx.grad().div(&chosen.sum_all()?)?)
 }
 
 fn find(input: &Tensor, folded: &Folded, greatest: bool) -> Result<Tensor> {
@@ -73,21 +77,15 @@ fn pick(
     indices: Tensor,
 ) -> Result<(Variable, Variable)> {
     let shape = if input.rank() == 0 { vec![1] } else { input.shape() };
-    let (rank, original) = (shape.len(), input.shape());
+    let (rank, is_scalar) = (shape.len(), input.rank() == 0);
     let lift = move |tensor: &Tensor| if tensor.rank() < rank { tensor.unsqueeze(axis) } else { tensor.clone() };
     gather_along(&lift(&values), &lift(&input.tensor()), axis, &lift(&indices))?;
-    let linear = Linear::new(
-        move |x, saved| {
-            let picked = x.new_empty(&saved[0].shape)?;
-            gather_along(&lift(&picked), &lift(x), axis, &lift(&saved[0])).map(|()| picked)
-        },
-        move |g, saved| {
-            let spread = g.new_zeros(&original)?;
-            scatter_along(&lift(&spread), axis, &lift(&saved[0]), &lift(g), false).map(|()| spread)
-        },
-    );
-    let values =
-        Record::new(name, &[input])?.keep("indices", &indices).finish(values, move |cx| linear.backward(cx))?;
+    let values = Record::new(name, &[input])?.keep("indices", &indices).finish(values, move |cx| {
+        let lift = |x: &Variable| if x.rank() < rank { x.unsqueeze(axis as i64) } else { Ok(x.clone()) };
+        let zeros = cx.grad().tensor().new_zeros(&shape)?.into();
+        let spread = scatter_unchecked(&zeros, axis, &lift(cx.saved("indices"))?, &lift(cx.grad())?, false, true)?;
+        if is_scalar { spread.reshape(&[]) } else { Ok(spread) }
+    })?;
     Ok((values, indices.into()))
 }
 
@@ -103,6 +101,42 @@ pub fn extreme_along(input: &Variable, dim: i64, keepdim: bool, greatest: bool) 
         values,
         indices,
     )
+}
+
+/// Where the lower median lies along a dimension, or a NaN if there is one. The dimension is kept.
+fn middle(x: &Tensor, axis: usize) -> Result<Tensor> {
+    let lower = x.sort_order(axis, false)?.narrow(axis, (x.shape[axis] - 1) / 2, 1);
+    let nans = fold(Fold::Sum, &[x], &[axis], |x| x[0].is_nan())?;
+    let [greatest, place] = [(); 2].map(|()| x.scratch(&lower.shape, DType::I64));
+    greatest.assign_fold(Fold::ArgMax, &[x], &[axis], |x| x[0])?;
+    place.assign(&[&nans, &greatest, &lower], |x| x[0].gt(0).select(x[1], x[2])).map(|()| place.clone())
+}
+
+/// `median()` of everything, for which CUDA sorts a copy.
+pub fn median(input: &Variable) -> Result<Variable> {
+    let record = Record::new("MedianBackward0", &[input])?.save("self", input)?.save_result();
+    ensure!(input.numel() > 0, Unsupported, "the median of an empty tensor");
+    let x = input.detach().reshape(&[input.numel()])?.tensor();
+    if x.device().is_cuda() && x.numel() > SORTED_IN_PLACE {
+        session::current().note_estimate("sorting long rows");
+    }
+    let sorted = x.temporary(x.bytes())?;
+    drop(x.temporary(8 * x.numel())?);
+    let output = x.new_empty(&[])?;
+    gather_along(&output.unsqueeze(0), &x, 0, &middle(&x, 0)?)?;
+    drop(sorted);
+    record.finish(output, share_among_equals)
+}
+
+/// `median(dim)`: values and indices.
+pub fn median_along(input: &Variable, dim: i64, keepdim: bool) -> Result<(Variable, Variable)> {
+    let (folded, x) = (checked("median", input, &[dim], keepdim)?, input.tensor());
+    let axis = layout::wrap_dim(dim, x.rank())?;
+    let values = x.reduced(&folded.dims, keepdim, x.dtype())?;
+    let indices = x.reduced(&folded.dims, keepdim, DType::I64)?;
+    let place = middle(&if x.rank() == 0 { x.unsqueeze(0) } else { x }, axis)?;
+    indices.copy_from(&place.rearranged(&indices.shape)?)?;
+    pick("MedianBackward1", input, axis, values, indices)
 }
 
 /// `sort` or, with a count, `topk`: values and indices.

@@ -3,8 +3,9 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, FRAC_PI_2, LN_2, LN_10};
 
-use super::fused::{fused, second_order};
-use crate::autograd::{Record, Variable};
+use super::curvature::{self, BackwardKernel, Curvature, GELU_CUBIC, SQRT_2_OVER_PI};
+use super::fused::{not_implemented, second_order};
+use crate::autograd::{Record, Variable, mode};
 use crate::compute::Expr;
 use crate::tensor::{DType, Result, ensure};
 
@@ -35,22 +36,29 @@ pub enum Place {
 enum Saves {
     Input,
     Result,
+    Both,
 }
+
+/// From the gradient and what was saved.
+type Formula = fn(&Variable, &Variable) -> Result<Variable>;
 
 #[derive(Clone, Copy)]
 enum Slope {
     /// From the gradient alone.
     Plain(fn(&Variable) -> Result<Variable>),
     /// Ordinary ops on the gradient and what was saved, each with its temporary.
-    Steps(Saves, fn(&Variable, &Variable) -> Result<Variable>),
+    Steps(Saves, Formula),
     /// One kernel: the gradient times this function of what was saved.
-    Fused(Saves, fn(Expr, &[f64]) -> Expr),
+    Fused(Saves, fn(Expr, &[f64]) -> Expr, Curvature),
+    /// As `Fused` on the input, for the named kernel, which has no derivative. If ops are given, they replace it when
+    /// backward is recorded.
+    Final(&'static str, fn(Expr) -> Expr, Option<Formula>),
     /// As `Fused`, for a slope that is constant between jumps. Where it is zero, so is the result, whatever the gradient.
     Gate(Saves, fn(Expr, &[f64]) -> Expr),
 }
 
 use Saves::{Input, Result as Output};
-use Slope::{Fused, Gate, Plain, Steps};
+use Slope::{Final, Fused, Gate, Plain, Steps};
 
 const fn real(signature: &'static str, node: &'static str, value: fn(Expr, &[f64]) -> Expr, slope: Slope) -> Pointwise {
     Pointwise {
@@ -100,7 +108,7 @@ fn normal_cdf(x: Expr) -> Expr {
 }
 
 fn tanh_gelu(x: Expr) -> Expr {
-    0.5 * x * (1.0 + (FRAC_2_SQRT_PI * FRAC_1_SQRT_2 * (x + 0.044715 * x * x * x)).tanh())
+    0.5 * x * (1.0 + (SQRT_2_OVER_PI * (x + GELU_CUBIC * x * x * x)).tanh())
 }
 
 /// Winitzki's estimate, and then Newton's method.
@@ -123,11 +131,11 @@ fn hard_gate(x: Expr) -> Expr {
 pub static NEG: Pointwise = exact("neg|negative|__neg__(input)", "NegBackward0", |x, _| -x, Plain(|g| g.neg()));
 pub static ABS: Pointwise =
     exact("abs|absolute|__abs__(input)", "AbsBackward0", |x, _| x.abs(), Steps(Input, |g, x| g.mul(&x.apply(&SIGN)?)));
-pub static SIGN: Pointwise = exact("sign|sgn(input)", "SignBackward0", |x, _| x.sign(), FLAT);
+pub static SIGN: Pointwise = exact("sign(input)", "SignBackward0", |x, _| x.sign(), FLAT);
 pub static EXP: Pointwise = wide(real("exp(input)", "ExpBackward0", |x, _| x.exp(), Steps(Output, |g, y| g.mul(y))));
 pub static LOG: Pointwise = wide(real("log(input)", "LogBackward0", |x, _| x.log(), Steps(Input, |g, x| g.div(x))));
 pub static SIGMOID: Pointwise =
-    real("sigmoid(input)", "SigmoidBackward0", |x, _| x.sigmoid(), Fused(Output, |y, _| (1.0 - y) * y));
+    real("sigmoid(input)", "SigmoidBackward0", |x, _| x.sigmoid(), Fused(Output, curvature::sigmoid_slope, curvature::sigmoid));
 pub static RECIPROCAL: Pointwise = wide(real(
     "reciprocal(input)",
     "ReciprocalBackward0",
@@ -138,10 +146,10 @@ pub static GELU: Pointwise = activation(
     "gelu(input)",
     "GeluBackward0",
     |x, _| x * normal_cdf(x),
-    Fused(Input, |x, _| normal_cdf(x) + x * (-0.5 * x * x).exp() * (0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2)),
+    Fused(Input, |x, _| normal_cdf(x) + x * (-0.5 * x * x).exp() * (0.5 * SQRT_2_OVER_PI), curvature::gelu),
 );
 pub static GELU_TANH: Pointwise =
-    activation("gelu(input)", "GeluBackward0", |x, _| tanh_gelu(x), Fused(Input, |x, _| tanh_gelu(x).derivative(x)));
+    activation("gelu(input)", "GeluBackward0", |x, _| tanh_gelu(x), Fused(Input, |x, _| tanh_gelu(x).derivative(x), curvature::tanh_gelu));
 static SIN: Pointwise = real("sin(input)", "SinBackward0", |x, _| x.sin(), Steps(Input, |g, x| g.mul(&x.apply(&COS)?)));
 static COS: Pointwise =
     real("cos(input)", "CosBackward0", |x, _| x.cos(), Steps(Input, |g, x| g.mul(&x.apply(&SIN)?.neg()?)));
@@ -152,12 +160,34 @@ static SINH: Pointwise = wide(real(
     |x, _| 0.5 * (x.expm1() - (-x).expm1()),
     Steps(Input, |g, x| g.mul(&x.apply(&COSH)?)),
 ));
-static COSH: Pointwise = wide(real(
+pub static COSH: Pointwise = wide(real(
     "cosh(input)",
     "CoshBackward0",
     |x, _| 0.5 * (x.exp() + (-x).exp()),
     Steps(Input, |g, x| g.mul(&x.apply(&SINH)?)),
 ));
+
+pub static TANH: Pointwise =
+    real("tanh(input)", "TanhBackward0", |x, _| x.tanh(), Fused(Output, |y, _| 1.0 - y * y, curvature::tanh));
+pub static LOG1P: Pointwise =
+    wide(real("log1p(input)", "Log1PBackward0", |x, _| x.log1p(), Steps(Input, |g, x| g.div(&x.add(1.0)?))));
+static ERFINV: Pointwise = wide(real(
+    "erfinv(input)",
+    "ErfinvBackward0",
+    |x, _| inverse_erf(x),
+    Steps(Input, |g, x| x.apply(&ERFINV)?.pow(2.0)?.apply(&EXP)?.mul(1.0 / FRAC_2_SQRT_PI)?.mul(g)),
+));
+pub static LOG_SIGMOID: Pointwise = activation("logsigmoid(input)", "LogSigmoidBackward0", |x, _| log_sigmoid(x), Fused(Input, |x, _| (-x).sigmoid(), curvature::log_sigmoid));
+pub static ROUND: Pointwise = exact("round(input)", "RoundBackward0", |x, _| x.round(), FLAT);
+pub static ROUND_TO_DECIMALS: Pointwise = real(
+    "round(input, decimals)",
+    "RoundBackward1",
+    |x, p| {
+        let unit = 10f64.powf(p[0].abs());
+        if p[0] < 0.0 { (x / unit).round() * unit } else { (x * unit).round() / unit }
+    },
+    FLAT,
+);
 
 pub static ALL: &[&Pointwise] = &[
     &NEG,
@@ -171,12 +201,12 @@ pub static ALL: &[&Pointwise] = &[
     &COS,
     &SINH,
     &COSH,
-    &exact("round(input)", "RoundBackward0", |x, _| x.round(), FLAT),
+    &exact("sgn(input)", "SgnBackward0", |x, _| x.sign(), Steps(Saves::Both, |g, _| g.full_like(0))),
     &exact("floor(input)", "FloorBackward0", |x, _| x.floor(), FLAT),
     &exact("ceil(input)", "CeilBackward0", |x, _| -(-x).floor(), FLAT),
     &exact("trunc(input)", "TruncBackward0", |x, _| x.sign() * x.abs().floor(), FLAT),
     &wide(real("expm1(input)", "Expm1Backward0", |x, _| x.expm1(), Steps(Output, |g, y| g.mul(&y.add(1.0)?)))),
-    &wide(real("log1p(input)", "Log1PBackward0", |x, _| x.log1p(), Steps(Input, |g, x| g.div(&x.add(1.0)?)))),
+    &LOG1P,
     &wide(real("log2(input)", "Log2Backward0", |x, _| x.log() / LN_2, Steps(Input, |g, x| g.div(&x.mul(LN_2)?)))),
     &wide(real("log10(input)", "Log10Backward0", |x, _| x.log() / LN_10, Steps(Input, |g, x| g.div(&x.mul(LN_10)?)))),
     &real("sqrt(input)", "SqrtBackward0", |x, _| x.sqrt(), Steps(Output, |g, y| g.div(&y.mul(2.0)?))),
@@ -205,26 +235,21 @@ pub static ALL: &[&Pointwise] = &[
         |x, _| FRAC_PI_2 - arc_sine(x),
         Steps(Input, |g, x| g.mul(&x.neg()?.mul(x)?.add(1.0)?.pow(-0.5)?.neg()?)),
     )),
-    &real("tanh(input)", "TanhBackward0", |x, _| x.tanh(), Fused(Output, |y, _| 1.0 - y * y)),
+    &TANH,
     &real(
         "erf(input)",
         "ErfBackward0",
         |x, _| x.erf(),
         Steps(Input, |g, x| x.pow(2.0)?.neg()?.apply(&EXP)?.mul(FRAC_2_SQRT_PI)?.mul(g)),
     ),
-    &wide(real(
-        "erfinv(input)",
-        "ErfinvBackward0",
-        |x, _| inverse_erf(x),
-        Fused(Input, |x, _| inverse_erf(x).pow(2.0).exp() / FRAC_2_SQRT_PI),
-    )),
+    &ERFINV,
     &Pointwise {
-        in_place: Some(("CeluBackward1", Fused(Output, |y, p| y.gt(0.0).select(1.0, y / p[0] + 1.0)))),
+        in_place: Some(("CeluBackward1", Fused(Output, |y, p| y.gt(0.0).select(1.0, y / p[0] + 1.0), curvature::celu))),
         ..activation(
             "celu(input, alpha=1.0, inplace=False)",
             "CeluBackward0",
             |x, p| x.gt(0.0).select(x, (x / p[0]).expm1() * p[0]),
-            Fused(Input, |x, p| x.gt(0.0).select(1.0, (x / p[0]).exp())),
+            Fused(Input, |x, p| x.gt(0.0).select(1.0, (x / p[0]).exp()), curvature::celu),
         )
     },
     &Pointwise {
@@ -258,60 +283,60 @@ pub static ALL: &[&Pointwise] = &[
         )
     },
     &Pointwise {
-        in_place: Some(("EluBackward1", Fused(Output, |y, p| y.gt(0.0).select(1.0, y + p[0])))),
+        in_place: Some(("EluBackward1", Fused(Output, |y, p| y.gt(0.0).select(1.0, y + p[0]), curvature::elu))),
         ..activation(
             "elu(input, alpha=1.0, inplace=False)",
             "EluBackward0",
             |x, p| x.gt(0.0).select(x, x.expm1() * p[0]),
-            Fused(Input, |x, p| x.gt(0.0).select(1.0, x.exp() * p[0])),
+            Fused(Input, |x, p| x.gt(0.0).select(1.0, x.exp() * p[0]), curvature::elu),
         )
     },
     &Pointwise {
-        in_place: Some(("EluBackward1", Fused(Output, |y, _| y.gt(0.0).select(SELU[1], y + SELU[0] * SELU[1])))),
+        in_place: Some(("EluBackward1", Fused(Output, |y, _| y.gt(0.0).select(SELU[1], y + SELU[0] * SELU[1]), curvature::elu))),
         ..activation(
             "selu(input, inplace=False)",
             "EluBackward0",
             |x, _| SELU[1] * x.gt(0.0).select(x, x.expm1() * SELU[0]),
-            Fused(Input, |x, _| SELU[1] * x.gt(0.0).select(1.0, x.exp() * SELU[0])),
+            Fused(Input, |x, _| SELU[1] * x.gt(0.0).select(1.0, x.exp() * SELU[0]), curvature::elu),
         )
     },
     &activation(
         "silu(input, inplace=False)",
         "SiluBackward0",
         |x, _| x * x.sigmoid(),
-        Fused(Input, |x, _| {
+        Final("silu_backward", |x| {
             let gate = x.sigmoid();
             gate * (1.0 + x * (1.0 - gate))
-        }),
+        }, Some(curvature::recorded_silu)),
     ),
     &activation(
         "mish(input, inplace=False)",
         "MishBackward0",
         |x, _| x * softplus(x).tanh(),
-        Fused(Input, |x, _| {
+        Final("mish_backward", |x| {
             let gate = softplus(x).tanh();
             gate + x * x.sigmoid() * (1.0 - gate * gate)
-        }),
+        }, Some(curvature::recorded_mish)),
     ),
     &activation(
         "hardsigmoid(input, inplace=False)",
         "HardsigmoidBackward0",
         |x, _| hard_gate(x),
-        Fused(Input, |x, _| x.abs().lt(3.0) / 6.0),
+        Final("hardsigmoid_backward", |x| x.abs().lt(3.0) / 6.0, None),
     ),
     &activation(
         "hardswish(input, inplace=False)",
         "HardswishBackward0",
         |x, _| x * hard_gate(x),
-        Fused(Input, |x, _| x.le(-3.0).select(0.0, x.lt(3.0).select(x / 3.0 + 0.5, 1.0))),
+        Fused(Input, |x, _| x.le(-3.0).select(0.0, x.lt(3.0).select(x / 3.0 + 0.5, 1.0)), curvature::hardswish),
     ),
     &wide(activation(
         "softplus(input, beta=1.0, threshold=20.0)",
         "SoftplusBackward0",
         |x, p| (x * p[0]).gt(p[1]).select(x, softplus(x * p[0]) / p[0]),
-        Fused(Input, |x, p| (x * p[0]).gt(p[1]).select(1.0, (x * p[0]).sigmoid())),
+        Fused(Input, |x, p| (x * p[0]).gt(p[1]).select(1.0, (x * p[0]).sigmoid()), curvature::softplus),
     )),
-    &activation("logsigmoid(input)", "LogSigmoidBackward0", |x, _| log_sigmoid(x), Fused(Input, |x, _| (-x).sigmoid())),
+    &LOG_SIGMOID,
 ];
 
 pub(super) fn log_sigmoid(x: Expr) -> Expr {
@@ -329,11 +354,12 @@ impl Pointwise {
         let record = Record::writing(node, &[input], in_place)?;
         let (record, name) = match slope {
             Plain(_) => (record, ""),
-            Steps(Input, _) | Fused(Input, _) | Gate(Input, _) => (record.save("self", input)?, "self"),
+            Steps(Input, _) | Fused(Input, ..) | Gate(Input, _) | Final(..) => (record.save("self", input)?, "self"),
+            Steps(Saves::Both, _) => (record.save("self", input)?.save_result(), "self"),
             _ => (record.save_result(), "result"),
         };
         let dtype = if self.keeps_integers { input.dtype() } else { input.dtype().or_float() };
-        let owned = parameters.to_vec();
+        let owned: std::rc::Rc<[f64]> = parameters.into();
         record.finish_map(
             &[input],
             dtype,
@@ -343,10 +369,15 @@ impl Pointwise {
                 match slope {
                     Plain(steps) => steps(g),
                     Steps(_, steps) => steps(g, cx.saved(name)),
-                    Fused(_, slope) => {
-                        fused(second_order(node), &[("grad_output", g), (name, cx.saved(name))], move |x| {
-                            x[0] * slope(x[1], &p)
-                        })
+                    Fused(_, slope, curvature) => {
+                        BackwardKernel { node: second_order(node), saved: name, parameters: p, slope, curvature }
+                            .apply(g, cx.saved(name))
+                    }
+                    Final(_, _, Some(steps)) if mode::grad_enabled() => steps(g, cx.saved(name)),
+                    Final(kernel, slope, _) => {
+                        let inputs = [g, cx.saved(name)];
+                        let record = Record::new("NotImplemented", &inputs)?;
+                        record.finish_map(&inputs, g.dtype(), |x| x[0] * slope(x[1]), not_implemented(kernel))
                     }
                     Gate(_, slope) => gate(second_order(node), g, cx.saved(name), move |x| slope(x, &p)),
                 }

@@ -124,6 +124,10 @@ pub fn variance(input: &Variable, dims: &[i64], correction: f64, keepdim: bool, 
 }
 
 pub fn vector_norm(input: &Variable, order: f64, dims: &[i64], keepdim: bool) -> Result<Variable> {
+    norm_as("LinalgVectorNormBackward0", input, order, dims, keepdim)
+}
+
+pub fn norm_as(name: &'static str, input: &Variable, order: f64, dims: &[i64], keepdim: bool) -> Result<Variable> {
     ensure!(
         input.dtype().is_float(),
         Runtime,
@@ -136,7 +140,7 @@ pub fn vector_norm(input: &Variable, order: f64, dims: &[i64], keepdim: bool) ->
         Runtime,
         "linalg.vector_norm cannot compute the inf norm on an empty tensor"
     );
-    let record = Record::new("LinalgVectorNormBackward0", &[input])?.save("self", input)?.save_result();
+    let record = Record::new(name, &[input])?.save("self", input)?.save_result();
     let x = input.tensor();
     let output = folded.output(&x, x.dtype(), x.dtype().accumulator().size(), 4)?;
     let kind = if order.is_finite() {
@@ -163,13 +167,28 @@ pub fn vector_norm(input: &Variable, order: f64, dims: &[i64], keepdim: bool) ->
             x[0].pow(1.0 / order)
         }
     })?;
-    record.finish(output, move |cx| norm_backward(cx, &folded, order))
+    record.finish(output, move |cx| Ok([norm_backward(cx, cx.saved("self"), &folded, order)?]))
 }
 
-fn norm_backward(cx: &Backward, folded: &Folded, order: f64) -> Result<Variable> {
-    let (g, x, norm) = (folded.restore(cx.grad())?, cx.saved("self"), folded.restore(cx.saved("result"))?);
+/// The norm of a difference, as one node that saves both operands instead of the difference.
+pub fn dist(a: &Variable, b: &Variable, order: f64) -> Result<Variable> {
+    let record = Record::new("DistBackward0", &[a, b])?.save("other", b)?.save("self", a)?.save_result();
+    let difference = a.detach().sub(&b.detach())?;
+    let (folded, output) = (Folded::new(&difference, &[], false)?, vector_norm(&difference, order, &[], false)?);
+    record.finish(output.tensor(), move |cx| {
+        let slope = |input| match cx.needs(input) {
+            true => norm_backward(cx, &cx.saved("self").sub(cx.saved("other"))?, &folded, order),
+            false => Ok(None),
+        };
+        let of_b = slope(1)?.map(|slope| slope.neg()).transpose()?;
+        Ok([slope(0)?, of_b])
+    })
+}
+
+fn norm_backward(cx: &Backward, x: &Variable, folded: &Folded, order: f64) -> Result<Option<Variable>> {
+    let (g, norm) = (folded.restore(cx.grad())?, folded.restore(cx.saved("result"))?);
     match order {
-        0.0 => x.full_like(0),
+        0.0 => return Ok(None),
         1.0 => x.apply(&SIGN)?.mul(&g),
         2.0 => g.mul(&x.div(&norm)?.zero_where(&norm.equals(0.0)?)?),
         _ if order.is_infinite() => {
@@ -182,6 +201,7 @@ fn norm_backward(cx: &Backward, folded: &Folded, order: f64) -> Result<Variable>
             scaled.mul(&g.div(&norm.pow(order - 1.0)?)?.zero_where(&norm.equals(0.0)?)?)
         }
     }
+    .map(Some)
 }
 
 pub fn logsumexp(input: &Variable, dims: &[i64], keepdim: bool) -> Result<Variable> {

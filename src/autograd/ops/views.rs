@@ -8,7 +8,7 @@ use crate::tensor::indexed::Walk;
 use crate::tensor::{Result, Tensor, ensure, fail, layout};
 
 /// A view of part of the input. Its gradient is zeros with that part filled in.
-fn part(name: &'static str, input: &Variable, take: impl Fn(&Tensor) -> Tensor + Clone + 'static) -> Result<Variable> {
+pub(super) fn part(name: &'static str, input: &Variable, take: impl Fn(&Tensor) -> Tensor + Clone + 'static) -> Result<Variable> {
     let (shape, view, put) = (input.shape(), take(&input.tensor()), take.clone());
     let linear = Linear::new(
         move |x, _| Ok(take(x)),
@@ -58,10 +58,18 @@ impl Placement {
     }
 }
 
+/// False if each stride clears all that the smaller ones reach.
+fn may_overlap(view: &Tensor) -> bool {
+    let mut steps: Vec<_> = view.strides.iter().zip(&view.shape).filter(|(_, size)| **size > 1).collect();
+    steps.sort_unstable();
+    let clear = |reach: u64, (&stride, &size): (&u64, &u64)| (stride > reach).then(|| reach + stride * (size - 1));
+    view.numel() > 0 && steps.into_iter().try_fold(0, clear).is_none()
+}
+
 /// Any view of a base, described by its strides alone.
 pub fn restrided(base: &Variable, view: Tensor) -> Result<Variable> {
     let place = Placement::new(&base.tensor(), &view);
-    let (again, overlaps) = (place.clone(), layout::span(&view.shape, &view.strides) < view.numel());
+    let (again, overlaps) = (place.clone(), may_overlap(&view));
     let linear = Linear::new(
         move |x, _| {
             let copy = again.new_base(x)?;
@@ -72,8 +80,7 @@ pub fn restrided(base: &Variable, view: Tensor) -> Result<Variable> {
             whole.as_strided(vec![whole.storage.len], vec![1], 0).fill(0)?;
             let view = place.view_in(&whole);
             if overlaps {
-                Walk { shape: &g.shape, operands: &[g], tables: &[] }
-                    .scatter(&view, 0, true, |at| (at.index.clone(), at.values[0], None))?;
+add_overlapping(&view, g)?;
             } else {
                 view.copy_from(g)?;
             }
@@ -173,17 +180,49 @@ pub fn unbind(input: &Variable, dim: i64) -> Result<Vec<Variable>> {
     })
 }
 
-pub fn diagonal(input: &Variable, offset: i64, first: i64, second: i64) -> Result<Variable> {
-    let (a, b) = (input.axis("diagonal", first)?, input.axis("diagonal", second)?);
-    ensure!(a != b, Runtime, "diagonal dimensions cannot be identical {first}, {second}");
-    part("DiagonalBackward0", input, move |x| {
-        let x = if offset >= 0 { x.with_last(&[a, b]) } else { x.with_last(&[b, a]) };
-        let (rows, columns) = (x.rank() - 2, x.rank() - 1);
-        let skipped = offset.unsigned_abs().min(x.shape[columns]);
-        let shape = [&x.shape[..rows], &[x.shape[rows].min(x.shape[columns] - skipped)]].concat();
-        let strides = [&x.strides[..rows], &[x.strides[rows] + x.strides[columns]]].concat();
-        x.as_strided(shape, strides, x.offset + skipped * x.strides[columns])
-    })
+/// Sliding windows along a dimension, as a new last one.
+pub fn unfold(input: &Variable, dim: i64, size: u64, step: u64) -> Result<Variable> {
+    let (axis, shape) = (input.axis("unfold", dim)?, input.shape());
+    let length = shape[axis];
+    ensure!(size <= length, Runtime, "maximum size for tensor at dimension {axis} is {length} but size is {size}");
+    ensure!(step > 0, Runtime, "step is {step} but must be > 0");
+    let windows = move |x: &Tensor| {
+        let (mut shape, mut strides) = ([&x.shape[..], &[size]].concat(), [&x.strides[..], &[x.strides[axis]]].concat());
+        (shape[axis], strides[axis]) = ((length - size) / step + 1, strides[axis].saturating_mul(step));
+        x.as_strided(shape, strides, x.offset)
+    };
+    let view = windows(&input.tensor());
+    Tensor::check_shape(&view.shape)?;
+    let linear = Linear::new(
+        move |x, _| Ok(windows(x)),
+        move |g, _| {
+            let whole = g.new_zeros(&shape)?;
+            add_overlapping(&windows(&whole), g).map(|()| whole)
+        },
+    );
+    Record::new("UnfoldBackward0", &[input])?.finish_view(input, view, move |cx| linear.backward(cx))
+}
+
+fn add_overlapping(view: &Tensor, addend: &Tensor) -> Result<()> {
+    Walk { shape: &addend.shape, operands: &[addend], tables: &[] }
+        .scatter(view, 0, true, |at| (at.index.clone(), at.values[0], None))
+}
+
+/// `t_`, `squeeze_` and their like: the input takes the geometry of `view`, and `undo` gives a gradient the old one.
+pub fn restride_in_place(
+    name: &'static str,
+    input: &Variable,
+    view: Tensor,
+    undo: impl Fn(&Variable) -> Result<Variable> + 'static,
+) -> Result<Variable> {
+    let record = Record::writing(name, &[input], true)?;
+    ensure!(
+        !record.is_active() || input.base().is_none(),
+        Unsupported,
+        "changing the shape of a view that requires grad in place"
+    );
+    input.set_tensor(view.clone())?;
+    record.finish(view, move |cx| undo(cx.grad()))
 }
 
 impl Variable {

@@ -173,6 +173,11 @@ def unique(ar: Any, return_index: bool = False, return_inverse: bool = False, re
     return tuple(map(wrap, found)) if len(found) > 1 else wrap(found[0])
 
 
+def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Any:
+    candidates = wrap(tensor_of(ar1).reshape(-1)) if assume_unique else unique(ar1)
+    return candidates[~isin(candidates, ar2)]
+
+
 def isin(element: Any, test_elements: Any) -> Any:
     x, wanted = promoted((element, test_elements))
     return wrap((x[..., None] == wanted.reshape(-1)).any(-1))
@@ -201,5 +206,5 @@ def convolve(a: Any, v: Any, mode: str = "full") -> Any:
 max, min, argmax, argmin = _extreme("max"), _extreme("min"), _position("argmax"), _position("argmin")
 amax, amin = max, min
 __all__ = """all amax amin any argmax argmin argsort argwhere average bincount convolve count_nonzero cumprod cumsum diff
-flatnonzero interp isin max mean median min nanmean nansum nonzero percentile prod quantile searchsorted sort std sum
-unique var""".split()
+flatnonzero interp isin max mean median min nanmean nansum nonzero percentile prod quantile searchsorted setdiff1d
+sort std sum unique var""".split()

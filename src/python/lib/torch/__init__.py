@@ -28,11 +28,13 @@ channels_last = memory_format("channels_last")
 _find = lazy(
     globals(),
     {
-        "_composites": "allclose equal count_nonzero masked_select movedim moveaxis ravel tile diag trace diff dist "
-        "take_along_dim bincount is_nonzero as_tensor from_numpy is_tensor",
+        "_angles": "atan2 arctan2",
+        "_composites": "allclose equal count_nonzero movedim moveaxis ravel tile diff take_along_dim bincount "
+        "is_nonzero as_tensor from_numpy is_tensor",
         "_functional": "atleast_1d atleast_2d broadcast_shapes broadcast_tensors cartesian_prod column_stack einsum "
         "hstack meshgrid tensordot vstack",
         "_limits": "finfo iinfo",
+        "_statistics": "std_mean unique var_mean",
         "_tensor_str": "set_printoptions",
         "amp": "autocast GradScaler",
         "jit": "compile",
@@ -40,7 +42,7 @@ _find = lazy(
         "serialization": "save load",
         "torch.autograd.grad_mode": "no_grad enable_grad set_grad_enabled inference_mode",
     }
-    | dict.fromkeys("_C accelerator autograd backends cuda distributed distributions linalg nn optim utils version xpu".split(), ""),
+    | dict.fromkeys("_C accelerator autograd backends cuda distributed distributions func linalg nn optim utils version xpu".split(), ""),
 )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import _torch
 
 import torch
-from torch._support import InsideKernel
+from torch._support import InsideKernel, lazy, unsupported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,11 +26,6 @@ def count_nonzero(input: Tensor, dim: Any = None) -> Tensor:
     return (input != 0).sum(dim)
 
 
-def masked_select(input: Tensor, mask: Tensor) -> Tensor:
-    input, mask = torch.broadcast_tensors(input, mask)
-    return input[mask]
-
-
 def movedim(input: Tensor, source: Any, destination: Any) -> Tensor:
     sources, places = ([dim % input.ndim for dim in ([d] if isinstance(d, int) else d)] for d in (source, destination))
     order = [dim for dim in range(input.ndim) if dim not in sources]
@@ -48,47 +43,42 @@ def tile(input: Tensor, *dims: Any) -> Tensor:
     return input.repeat((1,) * (input.ndim - len(counts)) + counts)
 
 
-def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
-    shape, strides = list(input.shape), list(input.stride())
-    if not 0 < step or size > shape[dimension]:
-        raise RuntimeError(f"maximum size for tensor at dimension {dimension} is {shape[dimension]} but size is {size}")
-    stride = strides[dimension]
-    shape[dimension], strides[dimension] = (shape[dimension] - size) // step + 1, stride * step
-    return input.as_strided([*shape, size], [*strides, stride])
-
-
-def diag(input: Tensor, diagonal: int = 0) -> Tensor:
-    if input.ndim == 2:
-        return input.diagonal(diagonal).clone()
-    side = len(input) + abs(diagonal)
-    matrix = input.new_zeros(side, side)
-    matrix.diagonal(diagonal).copy_(input)
-    return matrix
-
-
-def trace(input: Tensor) -> Tensor:
-    return input.diagonal().sum()
-
-
-def diff(input: Tensor, n: int = 1, dim: int = -1) -> Tensor:
+def diff(input: Tensor, n: int = 1, dim: int = -1, prepend: Any = None, append: Any = None) -> Tensor:
+    if n > 0 and (prepend is not None or append is not None):
+        input = torch.cat([part for part in (prepend, input, append) if part is not None], dim)
     for _ in range(n):
         length = input.size(dim) - 1
         input = input.narrow(dim, 1, length) - input.narrow(dim, 0, length)
     return input
 
 
-def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
-    return (input - other).norm(p)
+def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
+    if dim is None:
+        return input.view(-1).gather(0, indices.view(-1))
+    if input.ndim != indices.ndim:
+        raise RuntimeError("torch.take_along_dim(): input and indices should have the same number of dimensions")
+    length, count = input.size(dim), indices.size(dim)
+    dim %= input.ndim
+    shape = torch.broadcast_shapes(*[(*t.shape[:dim], 1, *t.shape[dim + 1 :]) for t in (input, indices)])
+    before, after = shape[:dim], shape[dim + 1 :]
+    return input.expand(*before, length, *after).gather(dim, indices.expand(*before, count, *after) % length)
 
 
-def take_along_dim(input: Tensor, indices: Tensor, dim: int) -> Tensor:
-    shape = list(input.shape)
-    shape[dim] = indices.size(dim)
-    return input.gather(dim, indices.expand(shape))
+def fill_diagonal_(input: Tensor, fill_value: float, wrap: bool = False) -> Tensor:
+    if input.ndim < 2:
+        raise RuntimeError("dimensions must larger than 1")
+    if input.ndim > 2 and len(set(input.shape)) > 1:
+        raise RuntimeError("all dimensions of input must be of equal length")
+    if wrap and input.size(0) > input.size(1) + 1:
+        unsupported("fill_diagonal_(wrap=True) on a tall matrix")
+    input.as_strided([min(input.shape)], [sum(input.stride())]).fill_(fill_value)
+    return input
 
 
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     length = max(input.max().__index__() + 1 if input.numel() else 0, minlength)
+    if weights is not None and weights.dtype != torch.float32:
+        weights = weights.double()
     counts = torch.zeros(length, dtype=torch.int64 if weights is None else weights.dtype, device=input.device)
     with InsideKernel():
         return counts.scatter_add_(0, input, torch.ones_like(input, dtype=torch.int64) if weights is None else weights)
@@ -119,6 +109,7 @@ def is_tensor(value: object) -> bool:
 
 moveaxis = movedim
 METHODS = (
-    "allclose equal count_nonzero masked_select movedim moveaxis ravel tile unfold diag trace diff dist "
-    "take_along_dim bincount is_nonzero"
+    "allclose equal count_nonzero movedim moveaxis ravel tile diff take_along_dim fill_diagonal_ bincount is_nonzero "
+    "unique atan2 arctan2"
 ).split()
+__getattr__ = lazy(globals(), {"torch._statistics": "unique", "torch._angles": "atan2 arctan2"})

@@ -83,7 +83,7 @@ def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
 
 
 def _at_least(rank: int, tensors: Sequence[Tensor]) -> list[Tensor]:
-    return [t if t.dim() >= rank else t[(None,) * (rank - t.dim())] for t in tensors]
+    return [t if t.dim() >= rank else t.unsqueeze(0) if t.dim() else t.view((1,) * rank) for t in tensors]
 
 
 def atleast_1d(*tensors: Any) -> Any:

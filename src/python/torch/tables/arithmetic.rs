@@ -1,6 +1,7 @@
 //! Arithmetic, comparisons and matrix products.
 
 use ops::Comparison;
+use ops::pointwise::{ROUND, ROUND_TO_DECIMALS};
 
 use super::prelude::*;
 use crate::compute::Expr;
@@ -49,9 +50,16 @@ fn test(a: &Call, test: fn(Expr) -> Expr) -> Result<Variable> {
     ops::untracked(&[&a.input()?], DType::Bool, a.in_place, |x| test(x[0]))
 }
 
-fn clamp(a: &Call, node: &'static str) -> Result<Variable> {
+fn clamp(a: &Call, nodes: [&'static str; 2]) -> Result<Variable> {
     let [low, high] = [a.optional("min", Call::operand)?, a.optional("max", Call::operand)?];
-    ops::clamp(node, &a.input()?, low.as_ref(), high.as_ref(), a.in_place)
+    ops::clamp(nodes, &a.input()?, low.as_ref(), high.as_ref(), a.in_place)
+}
+
+fn round(a: &Call) -> Result<Variable> {
+    let input = a.input()?;
+    let Some(decimals) = a.optional("decimals", Call::int)? else { return ROUND.call(&input, &[], a.in_place) };
+    input.tensor().require_float("round")?;
+    ROUND_TO_DECIMALS.call(&input, &[decimals as f64], a.in_place)
 }
 
 fn is_close(a: &Call) -> Result<Variable> {
@@ -79,16 +87,17 @@ table! {
     BOTH | IN_PLACE, "sub|subtract(input, other, *, alpha=1)", |a| binary(a, |x, y| ops::sub(x, y, a.scalar("alpha")?, a.in_place))?;
     BOTH | IN_PLACE, "mul|multiply(input, other)", |a| commuting(a, |x, y| ops::mul(x, y, a.in_place))?;
     BOTH | IN_PLACE, "div|divide|true_divide(input, other, *, rounding_mode=None)", |a| binary(a, |x, y| divide(a, x, y))?;
-    BOTH | IN_PLACE, "floor_divide(input, other)", |a| binary(a, |x, y| ops::rounded_div(x, y, false, a.in_place))?;
+    BOTH | IN_PLACE, "floor_divide(input, other)", |a| binary(a, |x, y| ops::floor_divide(x, y, a.in_place))?;
     BOTH | IN_PLACE, "remainder(input, other)", |a| binary(a, |x, y| ops::remainder(x, y, false, a.in_place))?;
     BOTH | IN_PLACE, "fmod(input, other)", |a| binary(a, |x, y| ops::remainder(x, y, true, a.in_place))?;
     BOTH | IN_PLACE | CUDA_FLOAT32, "pow(input, exponent)", |a| both(a, "exponent").and_then(|[x, y]| ops::pow(&x, &y, a.in_place))?;
     BOTH | IN_PLACE | CUDA_FLOAT32, "square(input)", |a| ops::pow(&a.input()?, &Variable::literal(2), a.in_place)?;
+    BOTH | IN_PLACE, "round(input, *, decimals=None)", |a| round(a)?;
     BOTH, "maximum(input, other)", |a| ops::extremum(&a.input()?, &a.tensor("other")?, true)?;
     BOTH, "minimum(input, other)", |a| ops::extremum(&a.input()?, &a.tensor("other")?, false)?;
-    BOTH | IN_PLACE, "clamp|clip(input, min=None, max=None)", |a| clamp(a, "ClampBackward1")?;
-    BOTH | IN_PLACE, "clamp_min(input, min)", |a| clamp(a, "ClampMinBackward0")?;
-    BOTH | IN_PLACE, "clamp_max(input, max)", |a| clamp(a, "ClampMaxBackward0")?;
+    BOTH | IN_PLACE, "clamp|clip(input, min=None, max=None)", |a| clamp(a, ["ClampBackward1", "ClampBackward0"])?;
+    BOTH | IN_PLACE, "clamp_min(input, min)", |a| clamp(a, ["ClampMinBackward0", "ClampMinBackward1"])?;
+    BOTH | IN_PLACE, "clamp_max(input, max)", |a| clamp(a, ["ClampMaxBackward0", "ClampMaxBackward1"])?;
     BOTH | IN_PLACE, "lerp(input, end, weight)", |a| ops::lerp(&a.input()?, &a.tensor("end")?, &a.operand("weight")?, a.in_place)?;
     BOTH | IN_PLACE, "addcmul(input, tensor1, tensor2, *, value=1)",
         |a| ops::addcmul(&a.input()?, &a.tensor("tensor1")?, &a.tensor("tensor2")?, a.scalar("value")?, a.in_place)?;

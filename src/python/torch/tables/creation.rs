@@ -6,7 +6,6 @@ use std::rc::Rc;
 use rustpython_vm::{PyObjectRef, PyPayload};
 
 use super::prelude::*;
-use crate::autograd::mode;
 use crate::python::torch::classes::PyGenerator;
 use crate::python::torch::convert::items_of;
 use crate::python::torch::{data, registry};
@@ -105,20 +104,16 @@ fn normal(a: &Call) -> Result<Variable> {
     if a.has("size") {
         return random(a, DType::F32, Distribution::Normal(a.float("mean")?, a.float("std")?));
     }
-    let [mean, std] = [a.operand("mean")?, a.operand("std")?];
-    let like = if a.is_tensor("mean") { mean.tensor() } else { a.tensor("std")?.tensor() };
-    let noise = like.new_empty(&crate::tensor::layout::broadcast(&mean.shape(), &std.shape())?)?.into();
-    randomize(a, &noise, Distribution::Normal(0.0, 1.0))?;
-    mode::with_grad(false, || ops::add(&ops::mul(&noise, &std, true)?, &mean, 1.into(), true))
+    ops::normal(&a.operand("mean")?, &a.operand("std")?, a.generator()?.as_ref())
 }
 
 fn bernoulli(a: &Call) -> Result<Variable> {
-    let input = a.input()?;
-    let target = if a.in_place { input.clone() } else { input.tensor().new_empty(&input.shape())?.into() };
+    let (input, source) = (a.input()?, a.generator()?);
     match (a.has("p"), a.in_place) {
-        (true, _) if a.is_tensor("p") => ops::bernoulli_into(&target, &a.tensor("p")?, a.generator()?.as_ref()),
-        (false, false) => ops::bernoulli_into(&target, &input, a.generator()?.as_ref()),
-        _ => randomize(a, &target, Distribution::Bernoulli(a.optional("p", Call::float)?.unwrap_or(0.5))),
+        (true, true) if a.is_tensor("p") => ops::bernoulli(Some(&input), &a.tensor("p")?, source.as_ref()),
+        (_, true) => randomize(a, &input, Distribution::Bernoulli(a.optional("p", Call::float)?.unwrap_or(0.5))),
+        (true, false) => ops::bernoulli_like(&input, a.float("p")?, source.as_ref()),
+        (false, false) => ops::bernoulli(None, &input, source.as_ref()),
     }
 }
 

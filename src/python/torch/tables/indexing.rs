@@ -33,7 +33,9 @@ table! {
     BOTH, "index_select(input, dim, index)", |a| ops::index_select(&a.input()?, a.int("dim")?, &a.tensor("index")?)?;
     BOTH | IN_PLACE, "scatter(input, dim, index, src=None, *, value=None)", |a| scatter(a, false)?;
     BOTH | IN_PLACE, "scatter_add(input, dim, index, src)", |a| scatter(a, true)?;
-    BOTH | IN_PLACE, "index_add(input, dim, index, source)", |a| ops::index_add(&a.input()?, a.int("dim")?, &a.tensor("index")?, &a.tensor("source")?, a.in_place)?;
+    BOTH | IN_PLACE, "index_add(input, dim, index, source, *, alpha=1)",
+        |a| ops::index_add(&a.input()?, a.int("dim")?, &a.tensor("index")?, &a.tensor("source")?, a.scalar("alpha")?, a.in_place)?;
+    BOTH, "masked_select(input, mask)", |a| ops::masked_select(&a.input()?, &a.tensor("mask")?)?;
     BOTH, "nonzero(input, *, as_tuple=False)", |a| nonzero(a)?;
     NN, "one_hot(input, num_classes=-1)", |a| ops::one_hot(&a.input()?, a.int("num_classes")?)?;
 }

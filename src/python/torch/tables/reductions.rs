@@ -27,6 +27,13 @@ fn extreme(a: &Call, greatest: bool) -> Result<PyObjectRef> {
     }
 }
 
+fn median(a: &Call) -> Result<PyObjectRef> {
+    match a.optional("dim", Call::int)? {
+        None => ops::median(&a.input()?)?.into_py(a.vm),
+        Some(dim) => Pair("median", ops::median_along(&a.input()?, dim, a.flag("keepdim")?)?).into_py(a.vm),
+    }
+}
+
 fn variance(a: &Call, root: bool) -> Result<Variable> {
     // `var(False)` is an old spelling of `var(unbiased=False)`.
     let bare_flag = a.object("dim").downcastable::<rustpython_vm::builtins::PyBool>();
@@ -41,14 +48,15 @@ fn variance(a: &Call, root: bool) -> Result<Variable> {
     )
 }
 
-fn norm(a: &Call, order: &str) -> Result<Variable> {
+fn norm(a: &Call, node: &'static str, order: &str) -> Result<Variable> {
     let order = match str_of(a.object(order)) {
         Some("fro") => 2.0,
         Some(other) => fail!(Unsupported, "the '{other}' norm"),
         None => a.optional(order, Call::float)?.unwrap_or(2.0),
     };
     let input = a.input()?;
-    ops::vector_norm(
+    ops::norm_as(
+        node,
         &input.to_dtype(output_dtype(a)?.unwrap_or(input.dtype()))?,
         order,
         &a.ints("dim")?,
@@ -74,8 +82,10 @@ table! {
     BOTH, "all(input, dim=None, keepdim=False)", |a| ops::quantify(&a.input()?, &a.ints("dim")?, a.flag("keepdim")?, false)?;
     BOTH, "var(input, dim=None, unbiased=True, keepdim=False, *, correction=None)", |a| variance(a, false)?;
     BOTH, "std(input, dim=None, unbiased=True, keepdim=False, *, correction=None)", |a| variance(a, true)?;
-    BOTH, "norm(input, p='fro', dim=None, keepdim=False, *, dtype=None)", |a| norm(a, "p")?;
-    PRIVATE, "vector_norm(input, ord=2, dim=None, keepdim=False, *, dtype=None)", |a| norm(a, "ord")?;
+    BOTH, "norm(input, p='fro', dim=None, keepdim=False, *, dtype=None)", |a| norm(a, "LinalgVectorNormBackward0", "p")?;
+    PRIVATE, "vector_norm(input, ord=2, dim=None, keepdim=False, *, dtype=None)", |a| norm(a, "LinalgVectorNormBackward0", "ord")?;
+    PRIVATE, "inner_norm(input, p, dim=None, keepdim=False, *, dtype=None)", |a| norm(a, if a.has("dim") { "NormBackward1" } else { "NormBackward0" }, "p")?;
+    BOTH | CUDA_FLOAT32, "dist(input, other, p=2)", |a| ops::dist(&a.input()?, &a.tensor("other")?, a.float("p")?)?;
     BOTH | CUDA_FLOAT32, "logsumexp(input, dim, keepdim=False)", |a| ops::logsumexp(&a.input()?, &a.ints("dim")?, a.flag("keepdim")?)?;
     BOTH, "cumsum(input, dim, *, dtype=None)", |a| ops::cumulative(&a.input()?, a.int("dim")?, Fold::Sum, output_dtype(a)?)?;
     BOTH, "cumprod(input, dim, *, dtype=None)", |a| ops::cumulative(&a.input()?, a.int("dim")?, Fold::Product, output_dtype(a)?)?;
@@ -86,6 +96,7 @@ table! {
 
     BOTH, "max(input, dim=None, keepdim=False, *, other=None)", |a| extreme(a, true)?;
     BOTH, "min(input, dim=None, keepdim=False, *, other=None)", |a| extreme(a, false)?;
+    BOTH, "median(input, dim=None, keepdim=False)", |a| median(a)?;
     BOTH, "amax(input, dim=None, keepdim=False)", |a| ops::extreme(&a.input()?, Some(&a.ints("dim")?), a.flag("keepdim")?, true)?;
     BOTH, "amin(input, dim=None, keepdim=False)", |a| ops::extreme(&a.input()?, Some(&a.ints("dim")?), a.flag("keepdim")?, false)?;
     BOTH, "argmax(input, dim=None, keepdim=False)", |a| ops::arg_extreme(&a.input()?, a.optional("dim", Call::int)?, a.flag("keepdim")?, true)?;

@@ -27,14 +27,29 @@ fn unflatten(a: &Call) -> Result<Variable> {
     input.view(&shape)
 }
 
-/// `squeeze_` and its like change a tensor's shape where it stands.
-fn reshaping(a: &Call, view: Variable) -> Result<Variable> {
+/// `squeeze_` and `unsqueeze_` change a tensor's shape where it stands.
+fn reshaping(a: &Call, node: &'static str, view: Variable) -> Result<Variable> {
     if !a.in_place {
         return Ok(view);
     }
-    ensure!(!view.requires_grad(), Unsupported, "{}() on a tensor that requires grad", a.name);
-    let input = a.input()?;
-    input.set_tensor(view.tensor()).map(|()| input)
+    let shape = a.input()?.shape();
+    ops::restride_in_place(node, &a.input()?, view.tensor(), move |g| g.reshape(&shape))
+}
+
+fn squeeze(a: &Call) -> Result<Variable> {
+    let dims = a.ints("dim")?;
+    reshaping(a, ["SqueezeBackward3", "SqueezeBackward4", "SqueezeBackward5"][dims.len().min(2)], a.input()?.squeeze(&dims)?)
+}
+
+/// `swap` is its own inverse.
+fn swapping(a: &Call, node: &'static str, swap: impl Fn(&Variable) -> Result<Variable> + 'static) -> Result<Variable> {
+    let view = swap(&a.input()?)?;
+    if a.in_place { ops::restride_in_place(node, &a.input()?, view.tensor(), swap) } else { Ok(view) }
+}
+
+fn transpose(a: &Call) -> Result<Variable> {
+    let (first, second) = (a.int("dim0")?, a.int("dim1")?);
+    swapping(a, "TransposeBackward1", move |x| x.transpose(first, second))
 }
 
 fn split(a: &Call) -> Result<Vec<Variable>> {
@@ -88,10 +103,10 @@ table! {
     METHOD, "view_as(input, other)", |a| a.input()?.view(&layout::infer_shape(&layout::signed(&a.tensor("other")?.shape()), a.input()?.numel())?)?;
     BOTH, "flatten(input, start_dim=0, end_dim=-1)", |a| a.input()?.flatten(a.int("start_dim")?, a.int("end_dim")?)?;
     BOTH, "unflatten(input, dim, sizes)", |a| unflatten(a)?;
-    BOTH | IN_PLACE, "squeeze(input, *dim=None)", |a| reshaping(a, a.input()?.squeeze(&a.ints("dim")?)?)?;
-    BOTH | IN_PLACE, "unsqueeze(input, dim)", |a| reshaping(a, a.input()?.unsqueeze(a.int("dim")?)?)?;
-    BOTH | IN_PLACE, "transpose|swapaxes|swapdims(input, dim0, dim1)", |a| reshaping(a, a.input()?.transpose(a.int("dim0")?, a.int("dim1")?)?)?;
-    BOTH | IN_PLACE, "t(input)", |a| reshaping(a, a.input()?.t()?)?;
+    BOTH | IN_PLACE, "squeeze(input, *dim=None)", |a| squeeze(a)?;
+    BOTH | IN_PLACE, "unsqueeze(input, dim)", |a| reshaping(a, "UnsqueezeBackward1", a.input()?.unsqueeze(a.int("dim")?)?)?;
+    BOTH | IN_PLACE, "transpose|swapaxes|swapdims(input, dim0, dim1)", |a| transpose(a)?;
+    BOTH | IN_PLACE, "t(input)", |a| swapping(a, "TBackward1", Variable::t)?;
     BOTH, "permute(input, *dims)", |a| a.input()?.permute(&a.ints("dims")?)?;
     PROPERTY, "T(input)", |a| a.input()?.permute(&(0..a.input()?.rank() as i64).rev().collect::<Vec<_>>())?;
     PROPERTY, "mT(input)", |a| a.input()?.transpose(-2, -1)?;
@@ -101,6 +116,10 @@ table! {
     BOTH, "narrow(input, dim, start, length)", |a| a.input()?.narrow(a.int("dim")?, a.int("start")?, a.int("length")?)?;
     BOTH, "select(input, dim, index)", |a| a.input()?.select(a.int("dim")?, a.int("index")?)?;
     BOTH, "diagonal(input, offset=0, dim1=0, dim2=1)", |a| ops::diagonal(&a.input()?, a.int("offset")?, a.int("dim1")?, a.int("dim2")?)?;
+    BOTH, "diag(input, diagonal=0)", |a| ops::diag(&a.input()?, a.int("diagonal")?)?;
+    BOTH, "diag_embed(input, offset=0, dim1=-2, dim2=-1)", |a| ops::diag_embed(&a.input()?, a.int("offset")?, a.int("dim1")?, a.int("dim2")?)?;
+    BOTH, "trace(input)", |a| ops::trace(&a.input()?)?;
+    METHOD, "unfold(input, dimension, size, step)", |a| ops::unfold(&a.input()?, a.int("dimension")?, a.count("size")?, a.count("step")?)?;
     BOTH, "as_strided(input, size, stride, storage_offset=None)",
         |a| ops::as_strided(&a.input()?, a.sizes("size")?, a.sizes("stride")?, a.optional("storage_offset", Call::count)?)?;
     BOTH, "split(input, split_size_or_sections, dim=0)", |a| split(a)?;

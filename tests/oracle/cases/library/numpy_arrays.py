@@ -59,6 +59,7 @@ show("np.transpose(np.ones((1, 2, 3)), (1, 2, 0)).shape", "np.expand_dims(a, (0,
 show("np.tile(u, (2, 1))", "np.repeat(u, 2)", "np.flip(a, 1)", "np.roll(u, 1)", "np.triu(np.ones((2, 2)), k=1)")
 show("np.pad(u, (1, 2))", "np.pad(u, 2, 'reflect')", "np.delete(a, 1, 0)", "np.meshgrid([1, 2], [3, 4, 5])")
 show("copy.deepcopy(u)", "pickle.loads(pickle.dumps([u, f.max()]))", "a.astype(np.float32).nbytes", "f.tolist()[0]")
+show("np.setdiff1d([5, 1, 3, 1, 8], [3, 4])", "np.setdiff1d([5, 1, 3], [3], assume_unique=True)")
 # Random numbers.
 np.random.seed(7)
 show("np.random.rand(3)", "np.random.randn(3)", "np.random.randn()", "np.random.randint(10)", "np.random.random()")

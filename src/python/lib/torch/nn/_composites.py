@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import _torch
+
 from torch._kernels import Rearrangement
 from torch.nn import functional as F
+from torch.nn.modules.utils import _pair
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,7 +51,7 @@ def normalize(input: Tensor, p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -
 
 
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> Tensor:
-    return (x1 - x2 + eps).norm(p, -1, keepdim)
+    return _torch.inner_norm(x1 - x2 + eps, p, -1, keepdim)
 
 
 def _drop_channels(input: Tensor, p: float, training: bool, inplace: bool, batched: bool) -> Tensor:
@@ -131,6 +134,24 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
     return PixelUnshuffle.apply(
         lambda t: t.reshape(-1, rows, r, columns, r).permute(0, 2, 4, 1, 3).reshape(shape), input
     )
+
+
+class Im2Col(Rearrangement):
+    pass
+
+
+def unfold(input: Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1) -> Tensor:
+    if input.ndim not in (3, 4):
+        raise RuntimeError(f"Expected 3D or 4D (batch mode) tensor for input, but got: {list(input.shape)}")
+    axes, (rows, columns) = list(zip(*map(_pair, (kernel_size, dilation, stride)), strict=True)), _pair(padding)
+
+    def patches(image: Tensor) -> Tensor:
+        windows = F.pad(image, (columns, columns, rows, rows))
+        for dim, (size, gap, step) in enumerate(axes, image.ndim - 2):
+            windows = windows.unfold(dim, (size - 1) * gap + 1, step)[..., ::gap]
+        return windows.movedim((-2, -1), (-4, -3)).flatten(-2).flatten(-4, -2)
+
+    return Im2Col.apply(patches, input)
 
 
 def upsample(

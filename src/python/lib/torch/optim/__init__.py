@@ -7,7 +7,9 @@ _TABLE = {
     "sgd": "SGD",
     "adam": "Adam AdamW",
     "adaptive": "RMSprop Adagrad Adadelta",
+    "_adam_variants": "Adamax NAdam RAdam",
     "lr_scheduler": "",
+    "swa_utils": "",
 }
 __all__ = " ".join(_TABLE.values()).split()
 __getattr__ = lazy(globals(), _TABLE)

@@ -19,6 +19,7 @@ LAYERS = {
     "normalization": "LayerNorm GroupNorm RMSNorm",
     "dropout": "Dropout Dropout1d Dropout2d Dropout3d",
     "sparse": "Embedding",
+    "fold": "Unfold",
     "flatten": "Flatten Unflatten",
     "padding": "ConstantPad1d ConstantPad2d ConstantPad3d ZeroPad1d ZeroPad2d ZeroPad3d ReflectionPad1d "
     "ReflectionPad2d ReflectionPad3d ReplicationPad1d ReplicationPad2d ReplicationPad3d CircularPad1d "

@@ -1,0 +1,71 @@
+"""Calling a module with other tensors in place of its own. The function transforms are not modelled."""
+
+from __future__ import annotations
+
+from torch._support import lazy
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from torch import Tensor
+    from torch.nn.modules.module import Module
+
+__getattr__ = lazy(globals(), {})
+
+
+def _merged(given: Any) -> dict[str, Tensor]:
+    if isinstance(given, dict):
+        return given
+    merged = {name: tensor for part in given for name, tensor in part.items()}
+    if len(merged) < sum(map(len, given)):
+        raise ValueError("a name appeared in multiple dictionaries; behavior of functional call is ambiguous")
+    return merged
+
+
+def _with_ties(own: dict[str, Tensor], given: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Adds the other names of each tensor that is replaced."""
+    chosen: dict[int, Tensor] = {}
+    for name, tensor in given.items():
+        if name in own and chosen.setdefault(id(own[name]), tensor) is not tensor:
+            raise ValueError(f"functional_call got multiple values for '{name}' and a key tied to it")
+    return given | {name: chosen[id(tensor)] for name, tensor in own.items() if id(tensor) in chosen}
+
+
+def _home(module: Module, path: str) -> tuple[dict[str, Any], str]:
+    prefix, _, name = path.rpartition(".")
+    owner = module.get_submodule(prefix)
+    return next((table for table in (owner._parameters, owner._buffers) if name in table), owner.__dict__), name
+
+
+def functional_call(
+    module: Module,
+    parameter_and_buffer_dicts: Any,
+    args: Any = None,
+    kwargs: dict[str, Any] | None = None,
+    *,
+    tie_weights: bool = True,
+    strict: bool = False,
+) -> Any:
+    given = _merged(parameter_and_buffer_dicts)
+    own = dict((*module.named_parameters(remove_duplicate=False), *module.named_buffers(remove_duplicate=False)))
+    replacements = _with_ties(own, given) if tie_weights else given
+    if strict and set(own) != set(replacements):
+        raise RuntimeError(
+            f"Error(s) in reparametrizing for {type(module).__name__}: unexpected keys "
+            f"{sorted(set(replacements) - set(own))}, missing keys {sorted(set(own) - set(replacements))}"
+        )
+    homes = {path: _home(module, path) for path in replacements}
+    originals = {path: table[name] for path, (table, name) in homes.items() if name in table}
+    for path, (table, name) in homes.items():
+        table[name] = replacements[path]
+    try:
+        return module(*(() if args is None else args if isinstance(args, tuple) else (args,)), **(kwargs or {}))
+    finally:
+        # What the module assigned, such as a new running mean, goes back to the caller.
+        given.update({path: table[name] for path, (table, name) in homes.items() if path in given and name in table})
+        for path, (table, name) in homes.items():
+            if path in originals:
+                table[name] = originals[path]
+            else:
+                table.pop(name, None)
