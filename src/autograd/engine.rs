@@ -361,7 +361,7 @@ fn accumulate(leaf: &Variable, grad: Variable, tally: &mut Tally) -> Result<()> 
     match leaf.grad() {
         Some(old) if mode::grad_enabled() => leaf.set_grad(Some(old.add(&grad)?)),
         Some(old) => drop(ops::add(&old, &grad, 1.into(), true)?),
-        None if !mode::grad_enabled() && grad.owners() == 1 && laid_out_alike => leaf.set_grad(Some(grad.detach())),
+        None if !mode::grad_enabled() && grad.is_only_handle() && laid_out_alike => leaf.set_grad(Some(grad.detach())),
         None => {
             let copy = if layout.is_dense() {
                 layout.empty_like(given.dtype(), given.device())

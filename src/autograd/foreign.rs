@@ -31,4 +31,5 @@ pub struct Wrapper {
     /// Takes a reference, unless the object is already being destroyed.
     pub retain: unsafe fn(NonNull<()>) -> bool,
     pub release: unsafe fn(NonNull<()>),
+    pub references: unsafe fn(NonNull<()>) -> usize,
 }

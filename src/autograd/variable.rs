@@ -210,9 +210,17 @@ impl Variable {
         self.tensor().device()
     }
 
+    /// Whether nothing else refers to this variable. A wrapper that only the variable keeps alive does not count.
+    pub(super) fn is_only_handle(&self) -> bool {
+        let retained = self.wrapper().filter(|_| self.retains_wrapper());
+        // SAFETY: a retained wrapper is alive.
+        let idle = retained.is_some_and(|wrapper| unsafe { (wrapper.references)(wrapper.object) } == 1);
+        self.owners() == 1 + usize::from(idle)
+    }
+
     /// Whether nothing else refers to this variable or to its storage.
     pub(super) fn is_sole_owner(&self) -> bool {
-        self.owners() == 1 && self.0.tensor.borrow().is_sole_owner()
+        self.is_only_handle() && self.0.tensor.borrow().is_sole_owner()
     }
 
     /// The same storage and version, with no history.

@@ -66,6 +66,7 @@ impl PyTensor {
                 unsafe { PyObject::try_to_owned_from_ptr(object.as_ptr().cast()) }.map(std::mem::forget).is_some()
             },
             release: |object| drop(unsafe { PyObjectRef::from_raw(object.cast()) }),
+            references: |object| unsafe { object.cast::<PyObject>().as_ref() }.strong_count(),
         };
         // SAFETY: the object owns this handle, and its `Drop` unsets the wrapper.
         unsafe { object.0.set_wrapper(Some(wrapper)) };
