@@ -30,6 +30,8 @@ def section(title: str, owner: object) -> None:
     names = {name for name in public if not isinstance(getattr(owner, name), ModuleType)}
     if title != "torch":
         names.discard("Tensor")
+    if title != "torch.nn":
+        names.discard("Module")
     words = [f"`{name}[_]`" if f"{name}_" in names else f"`{name}`" for name in sorted(names) if name[:-1] not in names or name[-1] != "_"]
     print(f"\n## {title}\n\n{textwrap.fill(' '.join(words), 120)}")
 

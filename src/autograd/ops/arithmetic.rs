@@ -267,7 +267,8 @@ pub fn addcmul(input: &Variable, a: &Variable, b: &Variable, value: Scalar, in_p
 /// `input + value * a / b`.
 pub fn addcdiv(input: &Variable, a: &Variable, b: &Variable, value: Scalar, in_place: bool) -> Result<Variable> {
     let operands = [input, a, b];
-    let record = Record::writing("AddcdivBackward0", &operands, in_place)?.save_for(2, "tensor1", a)?.save("tensor2", b)?;
+    let record =
+        Record::writing("AddcdivBackward0", &operands, in_place)?.save_for(2, "tensor1", a)?.save("tensor2", b)?;
     record.finish_map(
         &operands,
         result_type(&operands).or_float(),

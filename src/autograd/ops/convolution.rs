@@ -149,7 +149,8 @@ fn convolve(
     record.finish(output, move |cx| {
         let g = if mode::grad_enabled() { cx.grad().clone() } else { cx.grad().contiguous()? };
         let (a, b) = (cx.saved("input"), cx.saved("weight"));
-        let solve = |part, other, own| convolve(RECORDED, geometry.clone(), part, [(wanted, &g), other], None, Some(own));
+        let solve =
+            |part, other, own| convolve(RECORDED, geometry.clone(), part, [(wanted, &g), other], None, Some(own));
         let of_first = cx.when(0, || solve(first, (second, b), a))?;
         let of_second = cx.when(1, || solve(second, (first, a), b))?;
         Ok([of_first, of_second, if has_bias { cx.when(2, || bias_gradient(cx, &g))? } else { None }])

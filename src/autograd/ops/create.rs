@@ -91,7 +91,8 @@ pub fn randomize(target: &Variable, distribution: Distribution, source: Source) 
 fn finish_draw(record: Record, output: Tensor, parameters: &[&Variable]) -> Result<Variable> {
     let shapes: Vec<_> = parameters.iter().map(|parameter| parameter.shape()).collect();
     record.finish(output, move |cx| {
-        let zeros = |(input, shape): (usize, &Vec<u64>)| cx.when(input, || Ok(cx.grad().tensor().new_zeros(shape)?.into()));
+        let zeros =
+            |(input, shape): (usize, &Vec<u64>)| cx.when(input, || Ok(cx.grad().tensor().new_zeros(shape)?.into()));
         shapes.iter().enumerate().map(zeros).collect::<Result<Grads>>()
     })
 }
@@ -105,6 +106,8 @@ pub fn normal(mean: &Variable, std: &Variable, source: Source) -> Result<Variabl
         [_] => "NormalBackward2",
         _ => "NormalBackward3",
     };
+    let negative = std.tensor().with_elements(|values| values.map(Scalar::float).any(|std| std < 0.0))?;
+    ensure!(negative != Some(true), Runtime, "normal expects all elements of std >= 0.0");
     let record = Record::new(name, &tensors)?;
     let noise = tensors[0].tensor().new_empty(&layout::broadcast(&mean.shape(), &std.shape())?)?.into();
     randomize(&noise, Distribution::Normal(0.0, 1.0), source)?;

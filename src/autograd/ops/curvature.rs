@@ -94,7 +94,12 @@ pub(super) fn softplus(s: &Second) -> Result<Variable> {
         slope: sigmoid_slope,
         curvature: sigmoid,
     };
-    multiply("MulBackward1", &through_sigmoid.apply(&both, &scaled.apply(&SIGMOID)?)?.mul(&curved)?, &beta.operand(), false)
+    multiply(
+        "MulBackward1",
+        &through_sigmoid.apply(&both, &scaled.apply(&SIGMOID)?)?.mul(&curved)?,
+        &beta.operand(),
+        false,
+    )
 }
 
 /// For the ELU family, whose negative side is an exponential of `rate * x`.
@@ -116,7 +121,8 @@ pub(super) fn celu(s: &Second) -> Result<Variable> {
 
 pub(super) fn hardswish(s: &Second) -> Result<Variable> {
     let (zero, third) = (s.x.tensor().new_zeros(&[])?.into(), s.both()?.div(3.0)?);
-    let sides = [compare(Comparison::Less, s.x, &3.0.operand())?, compare(Comparison::Greater, s.x, &(-3.0).operand())?];
+    let sides =
+        [compare(Comparison::Less, s.x, &3.0.operand())?, compare(Comparison::Greater, s.x, &(-3.0).operand())?];
     select_where(&bitwise("and", &[&sides[0], &sides[1]], false, |x| x[0] & x[1])?, &third, &zero)
 }
 

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::{result_type, untracked};
-use crate::autograd::{Backward, Grads, Record, Variable, mode};
 use crate::autograd::record::IntoGrads;
+use crate::autograd::{Backward, Grads, Record, Variable, mode};
 use crate::compute::Expr;
 use crate::tensor::{Result, Tensor, ensure, fail};
 
@@ -69,6 +69,9 @@ type LinearKernel = Rc<dyn Fn(&Tensor, &[Tensor]) -> Result<Tensor>>;
 pub(super) struct Linear {
     forward: LinearKernel,
     transpose: LinearKernel,
+    transpose_saves_input: bool,
+    /// Whether the backward kernel takes a saved `self` as an input, which holds its graph and gets a zero gradient.
+    links_to_input: bool,
 }
 
 impl Linear {
@@ -76,7 +79,16 @@ impl Linear {
         forward: impl Fn(&Tensor, &[Tensor]) -> Result<Tensor> + 'static,
         transpose: impl Fn(&Tensor, &[Tensor]) -> Result<Tensor> + 'static,
     ) -> Linear {
-        Linear { forward: Rc::new(forward), transpose: Rc::new(transpose) }
+        Linear {
+            forward: Rc::new(forward),
+            transpose: Rc::new(transpose),
+            transpose_saves_input: false,
+            links_to_input: true,
+        }
+    }
+
+    pub(super) fn unlinked(self) -> Linear {
+        Linear { links_to_input: false, ..self }
     }
 
     pub(super) fn apply(
@@ -96,11 +108,24 @@ impl Linear {
     /// The derivative, for a node that saved what the kernels read. They never need `self`, which some nodes save all the same.
     pub(super) fn backward(&self, cx: &Backward) -> Result<Variable> {
         let saved: Vec<_> = cx.all_saved().filter(|(name, _)| *name != "self").collect();
-        Linear { forward: self.transpose.clone(), transpose: self.forward.clone() }.apply(
-            second_order(&cx.node.name),
-            cx.grad(),
-            &saved,
-        )
+        let (g, input) = (cx.grad(), cx.optional("self"));
+        let inputs: Vec<_> = [g].into_iter().chain(input.filter(|_| self.links_to_input)).collect();
+        let record = Record::new(second_order(&cx.node.name), &inputs)?;
+        let record = saved.iter().try_fold(record, |record, (name, variable)| record.save(name, variable))?;
+        let record = record.save_optional("self", self.transpose_saves_input.then_some(g))?;
+        let output =
+            (self.transpose)(&g.tensor(), &saved.iter().map(|(_, variable)| variable.tensor()).collect::<Vec<_>>())?;
+        let transposed = Linear {
+            forward: self.transpose.clone(),
+            transpose: self.forward.clone(),
+            transpose_saves_input: inputs.len() > 1,
+            links_to_input: self.links_to_input,
+        };
+        let count = inputs.len();
+        record.finish(output, move |cx| {
+            let gradient = |index| if index == 0 { transposed.backward(cx) } else { cx.grad().full_like(0) };
+            (0..count).map(|index| cx.when(index, || gradient(index))).collect::<Result<Grads>>()
+        })
     }
 }
 

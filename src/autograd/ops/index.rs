@@ -178,7 +178,7 @@ pub fn masked_select(input: &Variable, mask: &Variable) -> Result<Variable> {
         let put = || index_put(&whole.clone().into(), &[Some(mask.clone().into())], &g.clone().into(), false, true);
         session::current().unaccounted_while(put).map(|_| whole.clone())
     };
-    Linear::new(select, put_back).apply("MaskedSelectBackward0", input, &[("mask", mask), ("self", input)])
+    Linear::new(select, put_back).unlinked().apply("MaskedSelectBackward0", input, &[("mask", mask), ("self", input)])
 }
 
 pub fn index_put(

@@ -1,9 +1,9 @@
 //! `nll_loss`, and `cross_entropy`, which is `log_softmax` and then that.
 
-use super::fused::Linear;
+use super::fused::second_order;
 use super::{Reduction, check_indices, divide, gather, invert, softmax, sum};
 use crate::autograd::autocast::{self, Policy};
-use crate::autograd::{Record, Variable};
+use crate::autograd::{Backward, Record, Variable};
 use crate::compute::{Expr, Fold};
 use crate::tensor::indexed::{Cursor, Walk};
 use crate::tensor::reduce::fold;
@@ -113,7 +113,7 @@ fn nll_kernel(
     let name = if input.rank() == 4 { "NllLoss2DBackward0" } else { "NllLossBackward0" };
     let record =
         Record::new(name, &[input])?.save("self", input)?.save("target", target)?.save_optional("weight", weight)?;
-    let (x, labels, shape) = (input.tensor(), target.tensor(), input.shape());
+    let (x, labels) = (input.tensor(), target.tensor());
     let output_shape = if reduction == Reduction::None { target.shape() } else { Vec::new() };
     let (output, total) = (x.new_empty(&output_shape)?, x.new_empty(&[])?);
     assign_loss(
@@ -125,38 +125,27 @@ fn nll_kernel(
         ignored,
         reduction,
     )?;
-    // What is saved after `self` is the target, perhaps the class weights, and the total weight.
-    let class_weights = |saved: &[Tensor]| (saved.len() == 3).then(|| saved[1].clone());
-    let linear = Linear::new(
-        move |x, saved| {
-            let output = x.new_empty(&output_shape)?;
-            assign_loss(
-                &output,
-                &x.scratch(&[], x.dtype()),
-                x,
-                &saved[0],
-                class_weights(saved).as_ref(),
-                ignored,
-                reduction,
-            )
-            .map(|()| output)
-        },
-        move |g, saved| {
-            let (axis, weights) = (class_axis(shape.len()), class_weights(saved));
-            let (whole, g) = (g.new_empty(&shape)?, if g.rank() > 0 { g.unsqueeze(axis) } else { g.clone() });
-            let operands = [&saved[0].unsqueeze(axis), &g, &saved[saved.len() - 1]];
-            Walk { shape: &shape, operands: &operands, tables: &weights.iter().collect::<Vec<_>>() }.store(
-                &whole,
-                |at| {
-                    let slope = -at.values[1] * weight_of(at, at.values[0], weights.as_ref().map(|_| 0), ignored);
-                    let chosen = at.values[0].equals(at.index[axis]) & at.values[0].differs(ignored);
-                    chosen.select(if reduction == Reduction::Mean { slope / at.values[2] } else { slope }, 0.0)
-                },
-            )?;
-            Ok(whole)
-        },
-    );
-    record.keep("total_weight", &total).finish(output, move |cx| linear.backward(cx))
+    record.keep("total_weight", &total).finish(output, move |cx| nll_backward(cx, ignored, reduction))
+}
+
+fn nll_backward(cx: &Backward, ignored: i64, reduction: Reduction) -> Result<Variable> {
+    let (input, target, weight) = (cx.saved("self"), cx.saved("target"), cx.optional("weight"));
+    let record = Record::new(second_order(&cx.node.name), &[cx.grad(), input])?;
+    let record = record.save("target", target)?.save_optional("weight", weight)?;
+    let (g, shape, weights) = (cx.grad().tensor(), input.shape(), weight.map(Variable::tensor));
+    let axis = class_axis(shape.len());
+    let (whole, g) = (g.new_empty(&shape)?, if g.rank() > 0 { g.unsqueeze(axis) } else { g.clone() });
+    let operands = [&target.tensor().unsqueeze(axis), &g, &cx.saved("total_weight").tensor()];
+    Walk { shape: &shape, operands: &operands, tables: &weights.iter().collect::<Vec<_>>() }.store(&whole, |at| {
+        let slope = -at.values[1] * weight_of(at, at.values[0], weights.as_ref().map(|_| 0), ignored);
+        let chosen = at.values[0].equals(at.index[axis]) & at.values[0].differs(ignored);
+        chosen.select(if reduction == Reduction::Mean { slope / at.values[2] } else { slope }, 0.0)
+    })?;
+    record.finish(whole, move |cx| {
+        let options = Likelihood { weight: cx.optional("weight"), ignore_index: ignored, reduction };
+        let of_grad = cx.when(0, || nll_kernel(cx.grad(), cx.saved("target"), options))?;
+        Ok([of_grad, cx.when(1, || cx.grad().full_like(0))?])
+    })
 }
 
 /// `input` times the class weights, if there are any.

@@ -6,7 +6,10 @@ use std::borrow::Cow;
 
 use super::fused::{fused, kernel, second_order};
 use super::pointwise::{ABS, EXP, LOG_SIGMOID, NEG, SIGMOID, log_sigmoid};
-use super::{Comparison, Operand, clamp, compare, divide, masked_fill, mean, mul, predicate, result_type, sum, untracked, vector_norm};
+use super::{
+    Comparison, Operand, clamp, compare, divide, masked_fill, mean, mul, predicate, result_type, sum, untracked,
+    vector_norm,
+};
 use crate::autograd::{Backward, Record, Variable, mode};
 use crate::compute::{Expr, Fold};
 use crate::tensor::{Result, Tensor, elementwise, ensure, fail, layout};
@@ -140,7 +143,11 @@ pub fn l1_loss(input: &Variable, target: &Variable, reduction: Reduction) -> Res
 }
 
 /// The gradient that a binary loss gets for each element: weighted, and scaled for a mean.
-fn weighted_slope(cx: &Backward, scale: f64, slope: impl Fn(Expr, Expr, Expr) -> Expr + Clone + 'static) -> Result<Variable> {
+fn weighted_slope(
+    cx: &Backward,
+    scale: f64,
+    slope: impl Fn(Expr, Expr, Expr) -> Expr + Clone + 'static,
+) -> Result<Variable> {
     let one = Variable::literal(1.0);
     let optional = |name| (name, cx.optional(name).unwrap_or(&one));
     let inputs =
@@ -228,7 +235,8 @@ pub fn binary_cross_entropy(
             if !mode::grad_enabled() {
                 return weighted_slope(cx, scale, |x, _, _| (-x).log1p() - x.log());
             }
-            let logit = fused("LogitBackward0".into(), &[("self", cx.saved("self"))], |x| x[0].log() - (-x[0]).log1p())?;
+            let logit =
+                fused("LogitBackward0".into(), &[("self", cx.saved("self"))], |x| x[0].log() - (-x[0]).log1p())?;
             weighted_steps(cx, reduction, &NEG.call(&logit, &[], true)?)
         };
         Ok([of_input, cx.when(1, of_target)?])

@@ -134,8 +134,12 @@ pub static ABS: Pointwise =
 pub static SIGN: Pointwise = exact("sign(input)", "SignBackward0", |x, _| x.sign(), FLAT);
 pub static EXP: Pointwise = wide(real("exp(input)", "ExpBackward0", |x, _| x.exp(), Steps(Output, |g, y| g.mul(y))));
 pub static LOG: Pointwise = wide(real("log(input)", "LogBackward0", |x, _| x.log(), Steps(Input, |g, x| g.div(x))));
-pub static SIGMOID: Pointwise =
-    real("sigmoid(input)", "SigmoidBackward0", |x, _| x.sigmoid(), Fused(Output, curvature::sigmoid_slope, curvature::sigmoid));
+pub static SIGMOID: Pointwise = real(
+    "sigmoid(input)",
+    "SigmoidBackward0",
+    |x, _| x.sigmoid(),
+    Fused(Output, curvature::sigmoid_slope, curvature::sigmoid),
+);
 pub static RECIPROCAL: Pointwise = wide(real(
     "reciprocal(input)",
     "ReciprocalBackward0",
@@ -148,8 +152,12 @@ pub static GELU: Pointwise = activation(
     |x, _| x * normal_cdf(x),
     Fused(Input, |x, _| normal_cdf(x) + x * (-0.5 * x * x).exp() * (0.5 * SQRT_2_OVER_PI), curvature::gelu),
 );
-pub static GELU_TANH: Pointwise =
-    activation("gelu(input)", "GeluBackward0", |x, _| tanh_gelu(x), Fused(Input, |x, _| tanh_gelu(x).derivative(x), curvature::tanh_gelu));
+pub static GELU_TANH: Pointwise = activation(
+    "gelu(input)",
+    "GeluBackward0",
+    |x, _| tanh_gelu(x),
+    Fused(Input, |x, _| tanh_gelu(x).derivative(x), curvature::tanh_gelu),
+);
 static SIN: Pointwise = real("sin(input)", "SinBackward0", |x, _| x.sin(), Steps(Input, |g, x| g.mul(&x.apply(&COS)?)));
 static COS: Pointwise =
     real("cos(input)", "CosBackward0", |x, _| x.cos(), Steps(Input, |g, x| g.mul(&x.apply(&SIN)?.neg()?)));
@@ -177,7 +185,12 @@ static ERFINV: Pointwise = wide(real(
     |x, _| inverse_erf(x),
     Steps(Input, |g, x| x.apply(&ERFINV)?.pow(2.0)?.apply(&EXP)?.mul(1.0 / FRAC_2_SQRT_PI)?.mul(g)),
 ));
-pub static LOG_SIGMOID: Pointwise = activation("logsigmoid(input)", "LogSigmoidBackward0", |x, _| log_sigmoid(x), Fused(Input, |x, _| (-x).sigmoid(), curvature::log_sigmoid));
+pub static LOG_SIGMOID: Pointwise = activation(
+    "logsigmoid(input)",
+    "LogSigmoidBackward0",
+    |x, _| log_sigmoid(x),
+    Fused(Input, |x, _| (-x).sigmoid(), curvature::log_sigmoid),
+);
 pub static ROUND: Pointwise = exact("round(input)", "RoundBackward0", |x, _| x.round(), FLAT);
 pub static ROUND_TO_DECIMALS: Pointwise = real(
     "round(input, decimals)",
@@ -292,7 +305,10 @@ pub static ALL: &[&Pointwise] = &[
         )
     },
     &Pointwise {
-        in_place: Some(("EluBackward1", Fused(Output, |y, _| y.gt(0.0).select(SELU[1], y + SELU[0] * SELU[1]), curvature::elu))),
+        in_place: Some((
+            "EluBackward1",
+            Fused(Output, |y, _| y.gt(0.0).select(SELU[1], y + SELU[0] * SELU[1]), curvature::elu),
+        )),
         ..activation(
             "selu(input, inplace=False)",
             "EluBackward0",
@@ -304,19 +320,27 @@ pub static ALL: &[&Pointwise] = &[
         "silu(input, inplace=False)",
         "SiluBackward0",
         |x, _| x * x.sigmoid(),
-        Final("silu_backward", |x| {
-            let gate = x.sigmoid();
-            gate * (1.0 + x * (1.0 - gate))
-        }, Some(curvature::recorded_silu)),
+        Final(
+            "silu_backward",
+            |x| {
+                let gate = x.sigmoid();
+                gate * (1.0 + x * (1.0 - gate))
+            },
+            Some(curvature::recorded_silu),
+        ),
     ),
     &activation(
         "mish(input, inplace=False)",
         "MishBackward0",
         |x, _| x * softplus(x).tanh(),
-        Final("mish_backward", |x| {
-            let gate = softplus(x).tanh();
-            gate + x * x.sigmoid() * (1.0 - gate * gate)
-        }, Some(curvature::recorded_mish)),
+        Final(
+            "mish_backward",
+            |x| {
+                let gate = softplus(x).tanh();
+                gate + x * x.sigmoid() * (1.0 - gate * gate)
+            },
+            Some(curvature::recorded_mish),
+        ),
     ),
     &activation(
         "hardsigmoid(input, inplace=False)",

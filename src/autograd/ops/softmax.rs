@@ -63,7 +63,7 @@ fn softmax_backward(
     let _temporary = if log { g.contiguous()? } else { g.new_empty(&g.shape)? };
     let total = fold(Fold::Sum, &[&g, &y], dims, |x| if log { x[0] } else { x[0] * x[1] })?;
     output.assign(&[&g, &y, &total], |x| if log { x[0] - x[1].exp() * x[2] } else { x[1] * (x[0] - x[2]) })?;
-    let dims = layout::signed(dims);
+    let (axes, dims) = (dims.to_vec(), layout::signed(dims));
     record.finish(output, move |cx: &Backward| {
         let (outer, g, y) = (cx.grad(), cx.saved("grad_output"), cx.saved("output"));
         let total = |x: &Variable| sum(x, Some(&dims), true, None);
@@ -71,7 +71,7 @@ fn softmax_backward(
             let of_grad = cx.when(0, || outer.sub(&total(&outer.mul(&y.apply(&EXP)?)?)?))?;
             return Ok([of_grad, cx.when(1, || total(g)?.neg()?.mul(&y.apply(&EXP)?)?.mul(outer))?]);
         }
-        let of_grad = cx.when(0, || y.mul(&outer.sub(&total(&outer.mul(y)?)?)?))?;
+        let of_grad = cx.when(0, || softmax_backward("SoftmaxBackward0", outer, y, &axes, y.dtype(), false))?;
         Ok([
             of_grad,
             cx.when(1, || g.mul(outer)?.sub(&total(&y.mul(g)?)?.mul(outer)?)?.sub(&g.mul(&total(&y.mul(outer)?)?)?))?,

@@ -8,7 +8,11 @@ use crate::tensor::indexed::Walk;
 use crate::tensor::{Result, Tensor, ensure, fail, layout};
 
 /// A view of part of the input. Its gradient is zeros with that part filled in.
-pub(super) fn part(name: &'static str, input: &Variable, take: impl Fn(&Tensor) -> Tensor + Clone + 'static) -> Result<Variable> {
+pub(super) fn part(
+    name: &'static str,
+    input: &Variable,
+    take: impl Fn(&Tensor) -> Tensor + Clone + 'static,
+) -> Result<Variable> {
     let (shape, view, put) = (input.shape(), take(&input.tensor()), take.clone());
     let linear = Linear::new(
         move |x, _| Ok(take(x)),
@@ -80,7 +84,7 @@ pub fn restrided(base: &Variable, view: Tensor) -> Result<Variable> {
             whole.as_strided(vec![whole.storage.len], vec![1], 0).fill(0)?;
             let view = place.view_in(&whole);
             if overlaps {
-add_overlapping(&view, g)?;
+                add_overlapping(&view, g)?;
             } else {
                 view.copy_from(g)?;
             }
@@ -187,7 +191,8 @@ pub fn unfold(input: &Variable, dim: i64, size: u64, step: u64) -> Result<Variab
     ensure!(size <= length, Runtime, "maximum size for tensor at dimension {axis} is {length} but size is {size}");
     ensure!(step > 0, Runtime, "step is {step} but must be > 0");
     let windows = move |x: &Tensor| {
-        let (mut shape, mut strides) = ([&x.shape[..], &[size]].concat(), [&x.strides[..], &[x.strides[axis]]].concat());
+        let (mut shape, mut strides) =
+            ([&x.shape[..], &[size]].concat(), [&x.strides[..], &[x.strides[axis]]].concat());
         (shape[axis], strides[axis]) = ((length - size) / step + 1, strides[axis].saturating_mul(step));
         x.as_strided(shape, strides, x.offset)
     };

@@ -40,6 +40,14 @@ def allocate(values: Tensor) -> Tensor:
     return torch.empty(values.shape, dtype=values.dtype, device=values.device).copy_(values)
 
 
+def allocate_within(values: Tensor, room: int) -> Tensor:
+    """As `allocate`, for a kernel that resizes a tensor of `room` elements. Shrinking one frees nothing."""
+    count, buffer = values.numel(), values.new_empty(room)
+    if count > room:
+        buffer = values.new_empty(count)
+    return buffer[:count].view(values.shape).data.copy_(values)
+
+
 def derivatives(formula: Callable[..., Sequence[Tensor]], inputs: Sequence[Any], grads: Sequence[Any]) -> list[Any]:
     """One unaccounted gradient for each input. Inputs and incoming gradients may be None."""
     with InsideKernel(), torch.enable_grad():
@@ -53,19 +61,22 @@ def derivatives(formula: Callable[..., Sequence[Tensor]], inputs: Sequence[Any],
 class Rearrangement(Kernel):
     """An op that only moves elements, and so saves nothing. `apply` takes the formula, then the tensor."""
 
-    @staticmethod
-    def forward(ctx: Any, formula: Callable[[Tensor], Tensor], input: Tensor) -> Tensor:
+    # Whether each kernel makes its result by resizing a tensor like its input.
+    resizes = False
+
+    @classmethod
+    def forward(cls, ctx: Any, formula: Callable[[Tensor], Tensor], input: Tensor) -> Tensor:
         ctx.formula, ctx.shape = formula, input.shape
         with InsideKernel():
             values = formula(input)
-        return allocate(values)
+        return allocate_within(values, input.numel()) if cls.resizes else allocate(values)
 
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
+    @classmethod
+    def backward(cls, ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
         with InsideKernel(), torch.enable_grad():
             input = grad.new_zeros(ctx.shape).requires_grad_()
             output = ctx.formula(input)
         keep_graph = torch.is_grad_enabled()
         with InsideKernel():
             (values,) = torch.autograd.grad(output, input, grad, create_graph=keep_graph)
-        return None, allocate(values)
+        return None, allocate_within(values, grad.numel()) if cls.resizes else allocate(values)

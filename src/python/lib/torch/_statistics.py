@@ -5,7 +5,7 @@ from __future__ import annotations
 import _torch
 
 import torch
-from torch._kernels import Kernel, allocate
+from torch._kernels import Kernel, allocate, allocate_within
 from torch._support import InsideKernel, unsupported
 
 TYPE_CHECKING = False
@@ -64,7 +64,7 @@ var_mean, std_mean = _with_mean(VarMean), _with_mean(StdMean)
 def _shrunk(values: Tensor, room: int) -> Tensor:
     """CUDA makes room for every element, and keeps it all when it learns how many there are."""
     oversized = values.is_cuda and values.dtype != torch.bool
-    return values.new_empty(room if oversized else len(values))[: len(values)].copy_(values).data
+    return allocate_within(values, room) if oversized else allocate(values)
 
 
 class Unique2(Kernel):

@@ -38,7 +38,11 @@ fn reshaping(a: &Call, node: &'static str, view: Variable) -> Result<Variable> {
 
 fn squeeze(a: &Call) -> Result<Variable> {
     let dims = a.ints("dim")?;
-    reshaping(a, ["SqueezeBackward3", "SqueezeBackward4", "SqueezeBackward5"][dims.len().min(2)], a.input()?.squeeze(&dims)?)
+    reshaping(
+        a,
+        ["SqueezeBackward3", "SqueezeBackward4", "SqueezeBackward5"][dims.len().min(2)],
+        a.input()?.squeeze(&dims)?,
+    )
 }
 
 /// `swap` is its own inverse.

@@ -214,8 +214,13 @@ LINEAR = {
 }
 for name, (op, *rest) in LINEAR.items():
     probe(f"first_{name}", squared(op), S, *rest)
-for name in ("gather", "index_select", "max", "pad", "unfold", "clamp"):
-    probe(f"second_{name}", second_of_square(LINEAR[name][0]), S, *LINEAR[name][1:])
+    probe(f"second_{name}", second_of_square(op), S, *rest)
+probe("second_max_pool", second_of_square(lambda a: F.max_pool2d(a, 2)), IMAGE)
+probe("second_avg_pool", second_of_square(lambda a: F.avg_pool2d(a, 2)), IMAGE)
+probe("second_reflection", second_of_square(lambda a: F.pad(a, (1, 2), "reflect")), S)
+probe("second_cross_entropy", second_of_square(F.cross_entropy), S, ints(20, 12))
+probe("second_softmax_squared", second_of_square(lambda a: a.softmax(1)), S)
+probe("pool_gradient_alone", lambda x: first(lambda a: F.avg_pool2d(a.exp(), 2))(x), IMAGE)
 probe("first_pow", squared(torch.pow), P, C)
 for of, name in enumerate(("input", "weight", "bias")):
     probe(f"first_conv_{name}", squared(F.conv2d, of), IMAGE, normal(3, 4, 3, 3), normal(3))

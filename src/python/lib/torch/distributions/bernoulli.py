@@ -28,7 +28,7 @@ class Bernoulli(Distribution):
             self._check_parameter("probs", "Interval(lower_bound=0.0, upper_bound=1.0)", lambda p: (p >= 0) & (p <= 1))
         else:
             self.logits = given
-            self._check_parameter("logits", "Real()", lambda x: x == x)
+            self._check_parameter("logits", "Real()", lambda x: ~x.isnan())
 
     def _derive_probs(self) -> Tensor:
         return self.logits.sigmoid()

@@ -31,7 +31,7 @@ class Categorical(Distribution):
         if logits is None:
             self._check_parameter("probs", "Simplex()", lambda p: p >= 0)
         else:
-            self._check_parameter("logits", "IndependentConstraint(Real(), 1)", lambda x: x == x)
+            self._check_parameter("logits", "IndependentConstraint(Real(), 1)", lambda x: ~x.isnan())
 
     def _derive_probs(self) -> Tensor:
         return self.logits.softmax(-1)

@@ -69,7 +69,7 @@ class Distribution:
     def _extended_shape(self, sample_shape: Any = ()) -> Any:
         return torch.Size((*sample_shape, *self.batch_shape, *self.event_shape))
 
-    def _check_parameter(self, name: str, constraint: str, test: Callable[[Tensor], Tensor]) -> None:
+    def _check_parameter(self, name: str, constraint: str, test: Callable[[Any], Tensor]) -> None:
         value = getattr(self, name)
         if self._validate_args and _fails(test(value)):
             raise ValueError(
@@ -77,7 +77,7 @@ class Distribution:
                 f"{type(self).__name__} to satisfy the constraint {constraint}, but found invalid values:\n{value}"
             )
 
-    def _check_sample(self, value: Tensor, support: str, test: Callable[[Tensor], Tensor]) -> None:
+    def _check_sample(self, value: Tensor, support: str, test: Callable[[Any], Tensor]) -> None:
         if not self._validate_args:
             return
         if not torch.is_tensor(value):

@@ -23,7 +23,7 @@ class Normal(Distribution):
     def __init__(self, loc: Any, scale: Any, validate_args: bool | None = None) -> None:
         self.loc, self.scale = broadcast_all(loc, scale)
         super().__init__(self.loc.shape, validate_args=validate_args)
-        self._check_parameter("loc", "Real()", lambda x: x == x)
+        self._check_parameter("loc", "Real()", lambda x: ~x.isnan())
         self._check_parameter("scale", "GreaterThan(lower_bound=0.0)", lambda x: x > 0)
 
     def sample(self, sample_shape: Any = ()) -> Tensor:
@@ -36,7 +36,7 @@ class Normal(Distribution):
         return self.loc + noise * self.scale
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._check_sample(value, "Real()", lambda x: x == x)
+        self._check_sample(value, "Real()", lambda x: ~x.isnan())
         variance, log_scale = self.scale**2, self.scale.log()
         return -((value - self.loc) ** 2) / (2 * variance) - log_scale - 0.5 * math.log(2 * math.pi)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _torch
 
+import torch
 from torch._kernels import Rearrangement
 from torch.nn import functional as F
 from torch.nn.modules.utils import _pair
@@ -137,12 +138,14 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
 
 
 class Im2Col(Rearrangement):
-    pass
+    resizes = True
 
 
 def unfold(input: Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1) -> Tensor:
     if input.ndim not in (3, 4):
         raise RuntimeError(f"Expected 3D or 4D (batch mode) tensor for input, but got: {list(input.shape)}")
+    if not input.is_floating_point() and input.dtype != torch.bool:
+        raise NotImplementedError(f"unfold is not implemented for {input.dtype}")
     axes, (rows, columns) = list(zip(*map(_pair, (kernel_size, dilation, stride)), strict=True)), _pair(padding)
 
     def patches(image: Tensor) -> Tensor:

@@ -43,7 +43,7 @@ def get_ema_multi_avg_fn(decay: float = 0.999) -> Callable[..., None]:
 
 
 def _equal_weights(averages: list[Tensor], currents: list[Tensor], count: Tensor) -> None:
-    share = (1 / (count + 1)).item()
+    share = 1 / (count.item() + 1)
     for average, current in zip(averages, currents, strict=True):
         if not average.is_floating_point():
             unsupported("an equally weighted average of integer buffers")

@@ -36,7 +36,7 @@ class WeightNormInterface(Kernel):
     @staticmethod
     def forward(ctx: Any, v: Tensor, g: Tensor, dim: int) -> Tensor:
         with InsideKernel():
-            lengths = _lengths(v.float() if v.dtype == torch.bfloat16 else v, dim)
+            lengths = _lengths(v.float() if v.element_size() == 2 else v, dim)
             values = (v * (g / lengths)).to(v.dtype)
         weight, ctx.dim = allocate(values), dim
         ctx.save_for_backward(v, g, allocate(lengths))
@@ -61,7 +61,7 @@ class WeightNorm(WeightHook):
 
     def weight(self, module: Module, training: bool) -> Tensor:
         g, v = (part.contiguous() for part in self.parts(module))
-        if self.dim in (0, v.ndim - 1) and v.dtype != torch.float16:
+        if self.dim in (0, v.ndim - 1):
             return WeightNormInterface.apply(v, g, self.dim)
         return v * (g / _lengths(v, self.dim))
 
