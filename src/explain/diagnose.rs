@@ -7,17 +7,30 @@ use super::fix::Search;
 use super::fragment;
 use super::outline::{self, Outline};
 use super::pass::{Arithmetic, Emit, Run};
-use super::record::Record;
+use super::record::{self, Record};
 use super::verdict::{self, Cause, Verdict};
 use super::{FULL_SIZE, VALUE_BUDGET};
 use crate::compute::Gpu;
 use crate::python::Script;
 use crate::tensor::ledger::{Ledger, Readings};
 use crate::tensor::session::Halt;
-use crate::trace::{Band, Compute, Diagnosis, Event, Finding, FindingKind, Fix, Fragment, Remedy, Settings};
+use crate::trace::{Band, Bands, Compute, Diagnosis, Event, Finding, FindingKind, Fix, Fragment, Remedy, Settings};
 
 /// When nobody watches the passes, values serve only to compare a fix. Past this peak that takes too long to be worth it.
 const COMPARED_PEAK: u64 = 1 << 30;
+
+/// Past this much in use, every rerun with values takes minutes. If nobody watches, a finding does not wait for them.
+const WAITED_FOR: u64 = 256 << 20;
+const SETTLE_IT: &str =
+    "`--compute cpu` or `gpu` settles it and proves a fix, but takes long for a model of this size.";
+
+/// What earlier steps left behind does not count, since values that are never read again are freed.
+fn in_use(record: &Record) -> u64 {
+    let peaks = record.steps.iter().map(|step| record::peak(&step.memory)).chain([record.peak()]);
+    let own =
+        |peak: Bands| peak.total() - peak[Band::Workspace] - peak[Band::RetainedGraphs] - peak[Band::RetainedTensors];
+    peaks.map(own).max().unwrap_or(0)
+}
 
 struct Visit<'a> {
     /// As it was given, with its own line endings.
@@ -53,6 +66,13 @@ impl Visit<'_> {
     fn all(&mut self) -> Result<Diagnosis, Halt> {
         let shapes = Record::of(&mut self.run, &Arithmetic::None, u32::MAX, self.show)?;
         if shapes.facts.provisional.is_some() && self.values.is_some() {
+            if self.show.is_none() && self.settings.compute == Compute::Auto && in_use(&shapes) > WAITED_FOR {
+                let mut so_far = self.judge(&shapes, Arithmetic::None)?;
+                if !so_far.findings.is_empty() {
+                    so_far.notes.insert(1, SETTLE_IT.to_owned());
+                    return Ok(so_far);
+                }
+            }
             // Values take long for a real model, so what shapes suggest is shown meanwhile.
             let is_long = self.show.is_some() && !shapes.shortenings.is_empty();
             let so_far = if is_long { self.judge(&shapes, Arithmetic::None)? } else { Diagnosis::default() };
@@ -67,11 +87,9 @@ impl Visit<'_> {
         self.judge(&shapes, Arithmetic::None)
     }
 
-    /// A full-size model would compute for minutes and fill the budget, only to be given up. What earlier steps left
-    /// behind does not count, since values that are never read again are freed.
+    /// A full-size model would compute for minutes and fill the budget, only to be given up.
     fn skip_values_if_large(&mut self, shapes: &Record) {
-        let peak = shapes.peak();
-        let in_use = shapes.own_peak() - peak[Band::RetainedGraphs] - peak[Band::RetainedTensors];
+        let in_use = in_use(shapes);
         if self.settings.compute == Compute::Auto && in_use > FULL_SIZE && self.values.take().is_some() {
             let reason = format!("Values were not computed: the model is too large, at {}.", verdict::size(in_use));
             self.tell(|| Event::ValuesSkipped(reason));

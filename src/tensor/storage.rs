@@ -52,6 +52,8 @@ pub struct Storage {
     pub module: usize,
     /// The line that last changed it while it was saved for backward.
     pub overwritten_on: Cell<u32>,
+    /// If it is a truth value that was not computed, a branch takes it to be false.
+    pub unlikely: Cell<bool>,
     pub block: Option<Block>,
     roles: [Cell<u32>; 5],
     from_earlier_step: Cell<bool>,
@@ -120,6 +122,7 @@ impl Storage {
             step: 0,
             module: 0,
             overwritten_on: Cell::new(0),
+            unlikely: Cell::new(false),
             block: None,
             roles: Default::default(),
             from_earlier_step: Cell::new(false),

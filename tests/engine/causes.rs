@@ -132,3 +132,42 @@ fn a_request_that_dwarfs_the_rest_suggests_broadcasting() {
     let findings = with_nets("y = torch.ones(80_000).cuda()\nerror = y[:, None] - y");
     assert!(findings[0].why.contains("broadcast to `[N, N]`"), "{findings:#?}");
 }
+
+#[test]
+fn a_target_that_nothing_trains_is_detached() {
+    let source = "import torch
+features = torch.nn.Linear(8, 8).cuda()
+def gram(x): return x.t() @ x
+style = torch.ones(4, 8).cuda()
+target = gram(features(style))
+image = style.clone().requires_grad_(True)
+opt = torch.optim.Adam([image])
+def closure():
+    opt.zero_grad()
+    (gram(features(image)) - target).square().sum().backward()
+for step in range(4):
+    opt.step(closure)
+";
+    let finding = only(source);
+    assert_eq!((finding.holder.as_str(), finding.line), ("target", 5));
+    assert_eq!(fix(&finding).title, "Add `.detach()` on line 5");
+    let trained = only(&source.replace("[image]", "[image, *features.parameters()]"));
+    assert!(matches!(trained.remedy, Remedy::Unproven(_)), "{trained:#?}");
+}
+
+#[test]
+fn a_term_that_a_model_sums_is_reset_and_not_cut_off() {
+    let source = "import torch
+class Net(torch.nn.Linear):
+    penalty = 0
+    def forward(self, x):
+        y = super().forward(x)
+        self.penalty += y.exp().sum()
+        return y
+model = Net(4, 4).cuda()
+for step in range(4):
+    loss = model(torch.ones(4).cuda()).sum() + model.penalty
+    loss.backward()
+";
+    assert_eq!(fix(&only(source)).title, "Add `model.penalty = 0` after line 11");
+}

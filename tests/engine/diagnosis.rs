@@ -181,7 +181,7 @@ fn a_guessed_branch_gives_no_final_verdict_without_values() {
     assert!(
         guessed.inconclusive && guessed.all_clear.is_none() && guessed.notes[0].starts_with("Line 8 needs a value")
     );
-    assert!(guessed.findings.iter().all(|finding| matches!(finding.remedy, Remedy::Unproven(_))));
+    assert!(matches!(&guessed.findings[..], [Finding { remedy: Remedy::Unproven(_), .. }]));
     assert_eq!(fix(&with(&source, &computing(Compute::Cpu)).findings[0]).title, "Add `.item()` on line 6");
 }
 

@@ -1,6 +1,7 @@
 //! Leaks that start late, come now and then or have a bound, and growth that is no leak.
 
-use memgrad::trace::{Finding, FindingKind};
+use memgrad::explain::diagnose;
+use memgrad::trace::{Compute, Finding, FindingKind, Remedy, Settings};
 
 use crate::diagnosis::{fix, judged};
 
@@ -213,4 +214,42 @@ for fold in range(5):
 ";
     let finding = &judged(source).findings[0];
     assert!(finding.message.starts_with("`results` keeps every epoch's graph, and through it that epoch's model"));
+}
+
+#[test]
+fn a_seldom_gain_within_epochs_has_its_true_rate() {
+    let epochs = |batches: u32, period: u32| {
+        let source = training("kept = []", batches, &format!("if step % {period} == 0: kept.append(h.detach() + 1)"));
+        let (setup, body) = source.split_at(source.find("for step").unwrap());
+        only(&format!("{setup}for epoch in range(4):\n    {}", body.trim_end().replace('\n', "\n    ")))
+    };
+    let whole = epochs(38, 8);
+    assert!(whole.bytes == MIB / 8 && whole.message.contains("every 8th step"), "{whole:#?}");
+    let shortened = epochs(4690, 1024);
+    assert!(shortened.message.contains("5.0 MiB an epoch"), "{shortened:#?}");
+    assert_eq!(shortened.bytes, (5 * MIB).div_ceil(4690));
+}
+
+#[test]
+fn tensors_are_not_moved_to_a_host_that_they_would_fill() {
+    let finding = only(&training("kept = []", 200_000, "kept.append(h.detach())"));
+    assert!(matches!(&finding.remedy, Remedy::Unproven(advice) if advice.starts_with("Nothing reads what `kept`")));
+}
+
+#[test]
+fn the_command_does_not_wait_for_a_large_models_values_to_report_growth() {
+    let source = training("kept = []", 8, "kept.append(h.detach())\n    if loss > 1e9: break");
+    let diagnosis = diagnose("script.py", &source.replace("ones(256", "ones(2**16"), &Settings::default(), None, None);
+    assert!(diagnosis.inconclusive && diagnosis.findings[0].holder == "kept", "{diagnosis:#?}");
+    assert!(diagnosis.notes[1].contains("`--compute cpu`"));
+}
+
+#[test]
+fn a_guard_on_the_loss_does_not_end_a_pass_on_shapes() {
+    for guard in ["loss > 1e9", "loss.item() < 1e-9", "loss.isnan()", "h.isinf().any()", "not loss.isfinite().all()"] {
+        let source = training("kept = []", 8, &format!("kept.append(h.detach())\n    if {guard}: break"));
+        let settings = Settings { compute: Compute::Shapes, ..Settings::default() };
+        let diagnosis = diagnose("script.py", &source, &settings, None, None);
+        assert!(diagnosis.inconclusive && diagnosis.findings.len() == 1, "{guard}: {diagnosis:#?}");
+    }
 }

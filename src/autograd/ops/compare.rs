@@ -21,7 +21,7 @@ pub fn compare(comparison: Comparison, a: &Variable, b: &Variable) -> Result<Var
 
 pub fn compare_into(comparison: Comparison, a: &Variable, b: &Variable, in_place: bool) -> Result<Variable> {
     let common = result_type(&[a, b]);
-    untracked(&[a, b], DType::Bool, in_place, |x| {
+    let result = untracked(&[a, b], DType::Bool, in_place, |x| {
         // A number is compared as the tensor's dtype would hold it.
         let [a, b] = [x[0], x[1]].map(|value| if common.is_half() { common.narrow(value) } else { value });
         match comparison {
@@ -32,7 +32,15 @@ pub fn compare_into(comparison: Comparison, a: &Variable, b: &Variable, in_place
             Comparison::Equal => a.equals(b),
             Comparison::NotEqual => a.differs(b),
         }
-    })
+    })?;
+    let is_branch = result.tensor().numel() == 1 && !matches!(comparison, Comparison::NotEqual);
+    Ok(unlikely(result, is_branch))
+}
+
+/// Says what a branch is to guess, if the value is not computed.
+pub fn unlikely(truth: Variable, is_unlikely: bool) -> Variable {
+    truth.tensor().storage.unlikely.set(is_unlikely);
+    truth
 }
 
 /// A mask from a formula of the operands' elements.

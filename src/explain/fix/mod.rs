@@ -158,7 +158,7 @@ impl<'a> Search<'a> {
             // Tensors that have left the GPU are bound to pile up on the host.
             let was_moved = known.is_some_and(|known| known.finding.kind == FindingKind::DeviceGrowth)
                 && other.finding.kind == FindingKind::HostGrowth
-                && matches!(&other.cause, Cause::Pile(pile) if pile.what == Piled::Tensors && !pile.has_nodes);
+                && matches!(&other.cause, Cause::Pile(pile) if pile.what == Piled::Tensors && !pile.has_nodes && !pile.fills_host);
             !was_hidden
                 && !was_moved
                 && (fills

@@ -84,7 +84,14 @@ impl Outline<'_> {
                 // What a function returns may be the state itself, and that needs its graph.
                 let returns_it =
                     self.places[last].stmt.is_return_stmt() && self.reads(last..last + 1, name).next().is_some();
-                self.follow(last, &format!("{name} = {}", value(name))).filter(|_| !returns_it)
+                // So may what is read once the function has returned.
+                let scope = self.scope(store.at);
+                let feeds_loss = |&(at, _): &(At, &Expr)| {
+                    let backward = self.backward_calls(at..self.scope(at).end).next();
+                    !scope.contains(&at) && backward.is_some_and(|(backward, _)| self.depends_on(backward, at))
+                };
+                let is_read_later = round.is_none() && self.uses(store).iter().any(feeds_loss);
+                self.follow(last, &format!("{name} = {}", value(name))).filter(|_| !returns_it && !is_read_later)
             })
         };
         let as_leaf = each(&|store| {

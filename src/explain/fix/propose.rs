@@ -8,6 +8,7 @@ use crate::explain::outline::{At, How, Outline, Store, called, key, method};
 use crate::explain::record::Record;
 use crate::explain::verdict::{Case, Cause};
 use crate::tensor::ledger::Fault;
+use crate::trace::FindingKind;
 
 impl Outline<'_> {
     /// `del` after the last statement, of the block that binds a variable, to mention it.
@@ -141,6 +142,12 @@ impl Outline<'_> {
     /// Starts a sum of losses from zero in each step.
     fn restarted(&self, store: &Store, fault: &Fault) -> Option<Proposal> {
         let (backward, name) = (self.backward_at(fault.line)?, self.text(store.target));
+        if store.how == How::Augments && self.places[store.at].function != self.places[backward].function {
+            // A model sums a term of the loss, and the step reads it from outside.
+            let step = self.step_around(backward);
+            let (_, read) = self.uses(store).into_iter().find(|(at, _)| (step.start..=backward).contains(at))?;
+            return self.follow(self.last_beside(backward), &format!("{} = 0", self.text(read)));
+        }
         let start = self.beside(backward, store.at).filter(|&at| at != store.at && !self.is_state(store))?;
         let zero = self.source(start, name)?.values.first().filter(|value| value.is_number_literal_expr())?;
         let statement = format!("{name} = {}", self.text(*zero));
@@ -182,9 +189,15 @@ impl Outline<'_> {
             return Vec::new();
         };
         // Retaining a graph from before the loop would train on what the first weights gave, for ever.
-        let updates = |&round: &At| fault.from_earlier_step && self.calls(self.within(round), "step").next().is_some();
-        if let Some(round) = self.loop_around(second).filter(updates).filter(|_| first == second) {
-            return self.recomputed(fault.made_on, round).into_iter().collect();
+        let round = self.loop_around(second);
+        let updates = self.calls(round.map_or(self.all(), |round| self.within(round)), "step").next().is_some();
+        if updates && first == second {
+            let once = self.made_once(fault);
+            let constant = once
+                .filter(|store| self.is_untrained(store.at))
+                .and_then(|it| self.suffix(it.values.first()?, ".detach()"));
+            let line = once.map_or(fault.made_on, |store| self.line(store.at));
+            return constant.into_iter().chain(round.and_then(|round| self.recomputed(line, round))).collect();
         }
         let retained = self
             .backward_calls(first..first + 1)
@@ -257,7 +270,7 @@ pub fn propose<'a>(outline: &'a Outline<'a>, record: &'a Record, case: &Case) ->
         Cause::OutOfMemory { fragmented } => place
             .and_then(|at| outline.loaded_on_host(at))
             .into_iter()
-            .chain(outline.stepwise(case.finding.line))
+            .chain(outline.stepwise(case.finding.line).filter(|_| case.finding.kind == FindingKind::Peak))
             .chain(outline.expandable().filter(|_| *fragmented))
             .collect(),
         Cause::Exception => {

@@ -234,6 +234,13 @@ impl<'a> Outline<'a> {
         found
     }
 
+    /// Whether a statement is `earlier`, or reads what that made, at once or by way of others.
+    pub fn depends_on(&self, at: At, earlier: At) -> bool {
+        let comes_from_it =
+            |&(place, name): &(At, &Expr)| self.source(place, self.text(name)).is_some_and(|it| it.at == earlier);
+        at == earlier || self.slice(at).iter().any(comes_from_it)
+    }
+
     /// The statement that calls `backward()` on a variable, or on arithmetic with it.
     pub fn backward_on(&self, at: At, text: &str) -> Option<(At, &'a Expr)> {
         self.exprs(self.scope(at)).find_map(|(at, expr)| {

@@ -3,6 +3,7 @@
 //! The heap says what holds memory. The outline only says where the script puts things there, and where an edit can go.
 
 mod expressions;
+mod faults;
 mod flow;
 
 use std::ops::Range;

@@ -28,7 +28,7 @@ pub fn notes(record: &Record) -> Vec<String> {
         let mut shortenings = record.shortenings.clone();
         shortenings.sort_by_key(Shortening::line);
         notes.push(format!(
-            "This long script was shortened: {}. Counts of steps and figures for an epoch are those of the shortened run, and \
+            "This long script was shortened: {}. Counts of steps are those of the shortened run, as figures for an epoch may be, and \
              what lies beyond it is projected.",
             list(&shortenings.iter().map(ToString::to_string).collect::<Vec<_>>())
         ));

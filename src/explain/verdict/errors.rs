@@ -1,11 +1,9 @@
 //! Explains what went wrong in a run: autograd's errors, running out of memory, and any other exception.
 
-use ruff_python_ast::Expr;
-
 use super::blame::is_traceback;
 use super::words::{composition, list, size};
 use super::{Case, Cause, Evidence, is_beyond_us};
-use crate::explain::outline::{At, How, Outline, Store, is_plain, key};
+use crate::explain::outline::{How, Store, is_plain};
 use crate::tensor::ledger::Fault;
 use crate::trace::{Band, Failure, Finding, FindingKind, Holder, HolderKind, Moment, OutOfMemory, Remedy};
 
@@ -53,67 +51,6 @@ fn case(kind: FindingKind, cause: Cause, line: u32, holder: &str, [message, why,
     let (holder, remedy) = (holder.to_owned(), Remedy::Unproven(advice));
     let finding = Finding { kind, line, holder, bytes: 0, message, why, path: None, moment: Moment::End, remedy };
     Case { finding, cause, identity: "error".to_owned(), needs_proof: false }
-}
-
-impl<'a> Outline<'a> {
-    /// The variables through which two backward passes may reach the same nodes, likeliest first, each with a place that reads it.
-    pub fn shared_between(&self, fault: &Fault) -> Vec<(At, &'a Expr)> {
-        let (Some(first), Some(second)) = (self.backward_at(fault.spoiled_on), self.backward_at(fault.line)) else {
-            return Vec::new();
-        };
-        let later = self.slice(second);
-        let source = |at, name| self.source(at, self.text(name)).map(|store| store.at);
-        let mut shared = self.slice(first);
-        shared.retain(|&(at, name)| {
-            later.iter().any(|&(other, read)| {
-                other != at && self.text(read) == self.text(name) && source(other, read) == source(at, name)
-            })
-        });
-        let made_it = |at, name| source(at, name).is_some_and(|from| self.covers(from, fault.made_on));
-        shared.sort_by_key(|&(at, name)| std::cmp::Reverse((made_it(at, name), source(at, name))));
-        shared
-    }
-
-    /// The stores that carry a tensor from one step into the backward of the next, by their places in `stores`.
-    pub fn carried_into(&self, fault: &Fault) -> Vec<usize> {
-        let Some(backward) = self.backward_at(fault.line) else { return Vec::new() };
-        let read = self.slice(backward);
-        let feeds =
-            |store: &Store| !store.target.is_name_expr() || read.iter().any(|(_, name)| key(name) == key(store.target));
-        let carried = self
-            .stores
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| self.is_carried(it) && feeds(it) && !self.stored(it).is_empty());
-        let mut carried: Vec<_> = carried.collect();
-        carried.sort_by_key(|(_, store)| (!self.is_state(store), !self.covers(store.at, fault.made_on)));
-        carried.into_iter().map(|(index, _)| index).collect()
-    }
-
-    /// The optimizer that takes a step on a line.
-    pub fn update_on(&self, line: u32) -> Option<&'a str> {
-        let calls = self.calls(self.all(), "step").filter(|&(at, _)| self.line(at) == line);
-        calls.filter_map(|(_, call)| Some(self.text(&*call.func.as_attribute_expr()?.value))).next()
-    }
-
-    /// The lists that a step reads before its backward and that no step starts anew, each with how it is spelled there.
-    pub fn never_emptied(&self, fault: &Fault) -> Vec<(&Store<'a>, &'a str)> {
-        let Some(backward) = self.backward_at(fault.line).filter(|_| fault.from_earlier_step) else {
-            return Vec::new();
-        };
-        let step = self.loop_around(backward).map_or(self.scope(backward), |round| self.within(round));
-        let filled = self.stores.iter().filter(|store| store.how == How::Adds && !self.stored(store).is_empty());
-        let lists = filled.filter_map(|store| {
-            let uses = self.uses(store);
-            let (_, read) = uses.iter().find(|(at, _)| (step.start..=backward).contains(at))?;
-            let is_emptied = |&(at, _): &(At, &Expr)| {
-                self.places[at].stmt.is_delete_stmt() || self.calls(at..at + 1, "clear").next().is_some()
-            };
-            let is_new = self.bindings(backward, self.text(*read)).any(|other| step.contains(&other.at));
-            (!is_new && !uses.iter().any(is_emptied)).then_some((store, self.text(*read)))
-        });
-        lists.collect()
-    }
 }
 
 impl Evidence<'_> {
@@ -177,7 +114,8 @@ impl Evidence<'_> {
                 .iter()
                 .find(|store| store.how != How::Iterates && outline.covers(store.at, *made_on))
                 .map(|store| outline.holder(store));
-            let name = shared.or(made).unwrap_or(node);
+            let once = outline.made_once(fault);
+            let name = once.map(|store| outline.holder(store)).or(shared).or(made).unwrap_or(node);
             let (first, advice) = if line == spoiled_on {
                 (
                     "an earlier step's backward".to_owned(),
@@ -195,7 +133,11 @@ impl Evidence<'_> {
                 "Backward frees the tensors that a graph saved as it goes, so each part of a graph can be walked once. Both \
                  passes reach {node}, which line {made_on} made."
             );
-            (if line == spoiled_on { *made_on } else { *spoiled_on }, name, [message, why, advice])
+            (
+                if line == spoiled_on { once.map_or(*made_on, |it| outline.line(it.at)) } else { *spoiled_on },
+                name,
+                [message, why, advice],
+            )
         };
         case(FindingKind::Error, Cause::Fault(fault.clone()), at_fault, holder, texts)
     }

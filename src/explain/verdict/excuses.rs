@@ -47,13 +47,13 @@ impl Evidence<'_> {
         })
     }
 
-    /// The host bytes that it would come to, had its loop not been shortened.
-    fn in_full(&self, leak: &Leak) -> u64 {
+    /// Whether it would come to too much on the host, had its loop not been shortened.
+    pub(super) fn fills_host(&self, leak: &Leak) -> bool {
         let scale = |shortening: &Shortening| match *shortening {
             Shortening::Loop { line, ran, of } if line == leak.series.loop_line() => Some(of? / ran.max(1)),
             _ => None,
         };
-        leak.size.host_bytes.saturating_mul(self.record.shortenings.iter().find_map(scale).unwrap_or(1))
+        leak.size.host_bytes.saturating_mul(self.record.shortenings.iter().find_map(scale).unwrap_or(1)) >= HOST_RESULTS
     }
 
     /// Why tensors pile up on purpose, if they do. It is empty if there is nothing to tell.
@@ -75,9 +75,11 @@ impl Evidence<'_> {
             }
             Piled::Tensors | Piled::Views if device == 0 && host == 0 => Some(String::new()),
             Piled::Tensors | Piled::Views if device == 0 => {
-                let is_wanted = is_used && leak.what == Piled::Tensors && self.in_full(leak) < HOST_RESULTS;
+                let most =
+                    self.bound(leak).map_or(String::new(), |it| format!(", up to {} at its `maxlen`", size(it.bytes)));
+                let is_wanted = is_used && leak.what == Piled::Tensors && !self.fills_host(leak);
                 (is_wanted || host < SMALL_RESULT)
-                    .then(|| format!("`{holder}` collects {} of CPU tensors a step, with no graph.", size(host)))
+                    .then(|| format!("`{holder}` collects {} of CPU tensors a step, with no graph{most}.", size(host)))
             }
             _ => None,
         }

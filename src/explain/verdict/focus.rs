@@ -14,6 +14,18 @@ fn sets_a_record(path: &Path, series: &Series, start: usize) -> bool {
     (0..3).any(|which| costs[which] > 0 && end[which] > before(which) + costs[which] / 2)
 }
 
+/// For a path that began in an earlier run of the loop and gains seldom: where the totals first jump in this run, and how
+/// often they do after that.
+fn in_this_run(path: &Path, series: &Series, stop: usize) -> Option<(usize, u64)> {
+    let which = usize::from(path.cost.device_bytes == 0);
+    let each = [path.cost.device_bytes, path.cost.host_bytes][which] / u64::from(path.steps);
+    let is_seldom = path.last_step - path.first_step > 4 * path.steps && each > 0;
+    let figure = |place: usize| totals(series.members[place])[which];
+    let jumps: Vec<usize> = (1..=stop).filter(|&place| figure(place) > figure(place - 1) + each / 2).collect();
+    let is_even = jumps.windows(3).all(|three| three[0] + three[2] == 2 * three[1]) && jumps.last() == Some(&stop);
+    Some((*jumps.first()?, jumps.len() as u64 - 1)).filter(|_| is_seldom && is_even)
+}
+
 /// `None` if the gains have stopped, or if the series shows them well as it is.
 fn narrowed<'s>(
     series: &Series<'s>,
@@ -31,9 +43,11 @@ fn narrowed<'s>(
 impl Evidence<'_> {
     fn fitted<'s>(&self, series: &Series<'s>, holder: &Holder, path: &Path) -> Option<Series<'s>> {
         let [start, stop] = [path.first_step, path.last_step].map(|step| series.place_of(step));
-        let gains = u64::from(path.steps - 1).min((stop - start) as u64);
-        // What began in an earlier run of the loop is for the series across epochs.
-        if gains < 2 || (!series.across_epochs && path.first_step < series.members[0].index) {
+        let (start, gains) = match !series.across_epochs && path.first_step < series.members[0].index {
+            true => in_this_run(path, series, stop)?,
+            false => (start, u64::from(path.steps - 1).min((stop - start) as u64)),
+        };
+        if gains < 2 {
             return None;
         }
         let [first, middle, last] = series.samples().map(|step| self.at(Moment::Step(step)));
@@ -41,7 +55,7 @@ impl Evidence<'_> {
             let oldest = growth::oldest_twin(path, growth::same_holder(holder, seen));
             oldest.is_some_and(|oldest| oldest < path.first_step)
         });
-        let last = last.filter(|_| !has_let_go && sets_a_record(path, series, start))?;
+        let last = last.filter(|_| !has_let_go && sets_a_record(path, series, series.place_of(path.first_step)))?;
         narrowed(series, [start, stop], gains, || self.blame(holder, path, last, series.loop_line()).identity)
     }
 

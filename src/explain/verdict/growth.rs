@@ -3,10 +3,8 @@
 use super::blame::{self, Blame};
 use super::series::Series;
 use super::{Case, Cause, Evidence, Pile, Piled, Verdict, words};
-use crate::explain::outline::{Outline, Store};
-use crate::trace::{
-    Band, Cost, Finding, FindingKind, Holder, HolderKind, Inspection, Moment, Path, Remedy, Shortening,
-};
+use crate::explain::outline::Store;
+use crate::trace::{Band, Cost, Finding, FindingKind, Holder, HolderKind, Inspection, Moment, Path, Remedy};
 
 /// A node's share of host memory in PyTorch, roughly: a graph of 7 was measured at 5.8 KB.
 pub const NODE_BYTES: u64 = 800;
@@ -17,6 +15,8 @@ pub struct Leak<'a> {
     pub series: &'a Series<'a>,
     /// What it gained between the first sample and the last.
     pub gain: Cost,
+    /// How many steps of the loop that took.
+    pub steps: u64,
     /// What it has at the last.
     pub size: Cost,
     pub path: &'a Path,
@@ -29,7 +29,7 @@ pub struct Leak<'a> {
 
 impl<'a> Leak<'a> {
     pub fn per_step(&self, amount: u64) -> u64 {
-        amount.div_ceil(self.series.steps())
+        amount.div_ceil(self.steps)
     }
 
     pub fn on_device(&self) -> bool {
@@ -46,37 +46,9 @@ impl<'a> Leak<'a> {
         self.true_rhythm.unwrap_or(self.series.period() / self.series.gains())
     }
 
-    /// Two gains are too few for a series of their own, but they give the rate.
-    fn space_out(&mut self) {
-        let (series, path) = (self.series, self.path);
-        let gap = (series.place_of(path.last_step) - series.place_of(path.first_step)) as u64;
-        let is_whole = series.period() == series.gains() && path.first_step >= series.members[0].index;
-        if self.true_rhythm.is_none() && series.focus.is_none() && path.steps == 2 && gap > 2 && is_whole {
-            self.gain = each(self.size, self.size, |size, _| size * series.period() / (2 * gap));
-            self.true_rhythm = Some(gap);
-        }
-    }
-
     /// Whether its graphs keep parameters that nothing else does.
     pub fn keeps_parameters(&self) -> bool {
         self.what == Piled::Graphs && self.path.band == Some(Band::Parameters) && blame::through_graph(self.path)
-    }
-
-    /// Undoes the effect of a branch that shortening took more often.
-    fn slow_down(&mut self, shortenings: &[Shortening], outline: &Outline) {
-        for shortening in shortenings {
-            if let &Shortening::Branch { line, last_line, period, every } = shortening
-                && ((line..=last_line).contains(&self.blame.line)
-                    || (self.rhythm() > 1 && outline.calls_into(line..=last_line, self.blame.line)))
-                && self.series.loop_line() < line
-                && !self.series.across_epochs
-            {
-                let (units, gains) =
-                    if self.rhythm() > 1 { (self.series.period(), self.series.gains()) } else { (every.into(), 1) };
-                self.gain = each(self.gain, self.gain, |gain, _| (gain * units).div_ceil(period * gains));
-                self.true_rhythm = Some(period);
-            }
-        }
     }
 
     fn absorb(&mut self, other: &Leak<'a>) {
@@ -188,6 +160,7 @@ impl Evidence<'_> {
                 what,
                 series,
                 gain,
+                steps: series.steps(),
                 size,
                 path,
                 holder,
@@ -259,6 +232,7 @@ impl Evidence<'_> {
             loop_line: leak.series.loop_line(),
             trains: leak.series.trains,
             has_nodes: leak.has_nodes(),
+            fills_host: self.fills_host(leak),
         };
         let finding = Finding {
             kind,
@@ -315,8 +289,11 @@ pub fn find(evidence: &Evidence, series: &[Series]) -> Verdict {
     }
     let mut seen = std::collections::HashSet::new();
     leaks.retain(|leak| seen.insert(leak.blame.identity.clone()));
-    leaks.iter_mut().for_each(|leak| leak.slow_down(&evidence.record.shortenings, evidence.outline));
-    leaks.iter_mut().for_each(Leak::space_out);
+    for leak in &mut leaks {
+        leak.slow_down(&evidence.record.shortenings, evidence.outline);
+        leak.lengthen_epochs(evidence.record);
+        leak.space_out();
+    }
     let mut verdict = Verdict::default();
     leaks.retain_mut(|leak| {
         let excuse = evidence.harmless_bound(leak).or_else(|| {

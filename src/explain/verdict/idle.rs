@@ -4,7 +4,7 @@ use ruff_python_ast::{Expr, Stmt};
 
 use super::held::{Sighting, bytes_in};
 use super::{Case, Cause, Evidence, blame};
-use crate::explain::outline::{At, Outline, Store, method};
+use crate::explain::outline::{At, Outline, Store, method, root};
 use crate::explain::record::allocated;
 use crate::trace::{Band, Holder, Inspection, Moment, Name, StepKind};
 
@@ -17,20 +17,12 @@ impl<'a> Outline<'a> {
         let is_read_earlier = |store: &Store| self.reads(round..at, self.holder(store)).next().is_some();
         last.is_some_and(|last| last < at)
             && !self.stores.iter().any(|store| {
-                self.within(round).contains(&store.at) && is_read_earlier(store) && self.is_fed_by(store, at)
+                self.within(round).contains(&store.at) && is_read_earlier(store) && self.depends_on(store.at, at)
             })
     }
 
-    fn is_fed_by(&self, store: &Store, at: At) -> bool {
-        store.at == at
-            || self
-                .slice(store.at)
-                .iter()
-                .any(|&(place, name)| self.source(place, self.text(name)).is_some_and(|it| it.at == at))
-    }
-
     /// The variables that a statement calls, as it would a model.
-    fn models_in(&self, at: At) -> impl Iterator<Item = &'a Expr> {
+    pub(super) fn models_in(&self, at: At) -> impl Iterator<Item = &'a Expr> {
         let callees = self.places[at].exprs.iter().filter_map(|expr| expr.as_call_expr()).map(|call| &*call.func);
         callees.filter(move |callee| self.stores.iter().any(|store| self.text(store.target) == self.text(*callee)))
     }
@@ -38,9 +30,14 @@ impl<'a> Outline<'a> {
     /// Whether a statement only runs a model that is given to no optimizer, on data that no model made.
     fn runs_untrained(&self, at: At) -> bool {
         let Stmt::Assign(assign) = self.places[at].stmt else { return false };
-        let ([model], Some(_)) = (&self.models_in(at).collect::<Vec<_>>()[..], assign.value.as_call_expr()) else {
+        let ([model], Some(call)) = (&self.models_in(at).collect::<Vec<_>>()[..], assign.value.as_call_expr()) else {
             return false;
         };
+        let is_local = |input: &Expr| root(input).and_then(|name| self.source(at, name)).is_some();
+        let makes_leaves = ["requires_grad", "Parameter"].iter().any(|word| self.script.text().contains(word));
+        if makes_leaves || !call.arguments.args.iter().all(is_local) {
+            return false;
+        }
         let name = self.text(*model);
         let is_run = |(_, expr): &(At, &Expr)| {
             expr.as_call_expr().is_some_and(|call| self.text(&*call.func) == name)
@@ -49,9 +46,7 @@ impl<'a> Outline<'a> {
                 })
         };
         let makes_data = |source: &Store| {
-            let text = self.text(self.places[source.at].stmt).lines().next().unwrap_or_default();
             self.models_in(source.at).next().is_none()
-                && !text.contains("requires_grad")
                 && self.exprs(source.at..source.at + 1).all(|(_, expr)| self.callee(expr).is_none())
         };
         let mut sources = self.slice(at).into_iter().filter_map(|(place, read)| self.source(place, self.text(read)));

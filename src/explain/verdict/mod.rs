@@ -8,6 +8,7 @@ mod focus;
 mod growth;
 mod held;
 mod idle;
+mod rates;
 mod series;
 mod words;
 
@@ -76,6 +77,8 @@ pub struct Pile {
     pub trains: bool,
     /// Whether the tensors come with graphs, emptied or not.
     pub has_nodes: bool,
+    /// Whether it comes to more on the host than a machine may be taken to have.
+    pub fills_host: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -168,7 +168,9 @@ impl Evidence<'_> {
         let Some((gain, device)) = gains.max_by_key(|(gain, _)| *gain) else { return String::new() };
         let gain = if leak.true_rhythm.is_some() { 0 } else { gain };
         let left = device.limit.saturating_sub(device.peak.total()) / rate.max(gain / period).max(1);
-        let done = leak.series.numbers()[1];
+        // What outlasts the runs of its loop is counted in the chart's steps, and not in those of the last run.
+        let outlasts = unit == "step" && leak.path.first_step < leak.series.members[0].index;
+        let done = if outlasts { last.index.into() } else { leak.series.numbers()[1] };
         let others = if gain / period > rate + rate / 10 { "with the other growth, " } else { "" };
         let estimate = match (self.record.shortenings.is_empty(), self.record.facts.estimated.is_empty()) {
             (true, true) => "",
@@ -298,6 +300,12 @@ impl Evidence<'_> {
                 "{chain} Autograd records the update on line {line} like any other arithmetic, and no backward goes through \
                  that part to free what it saved."
             ),
+            _ if pile.stores.first().is_some_and(|&it| outline.models_in(outline.stores[it].at).next().is_some()) => {
+                format!(
+                    "{opening} Only backward frees the activations that a graph saves, and none runs on what this line computes. \
+                 If it needs no gradient, compute it under `torch.no_grad()`."
+                )
+            }
             (None, Some((at, call))) => {
                 let receiver = call.func.as_attribute_expr().filter(|it| it.attr.as_str() == "backward");
                 let loss = receiver.map(|it| &*it.value).filter(|it| it.is_name_expr()).and_then(key);

@@ -64,7 +64,7 @@ class Tensor(TensorBase):
         if self.numel() != 1:
             count = "more than one value" if self.numel() else "no values"
             raise RuntimeError(f"Boolean value of Tensor with {count} is ambiguous")
-        return bool(self.item())
+        return bool(self.item()) and (_torch.is_known(self) or not _torch.is_unlikely(self))
 
     def _number(self) -> Any:
         if self.numel() != 1:

@@ -113,8 +113,8 @@ table! {
     BOTH, "isclose(input, other, rtol=1e-05, atol=1e-08, equal_nan=False)", |a| is_close(a)?;
     BOTH | IN_PLACE, "nan_to_num(input, nan=None, posinf=None, neginf=None)",
         |a| ops::nan_to_num(&a.input()?, [a.optional("nan", Call::float)?, a.optional("posinf", Call::float)?, a.optional("neginf", Call::float)?], a.in_place)?;
-    BOTH, "isnan(input)", |a| test(a, Expr::is_nan)?;
-    BOTH, "isinf(input)", |a| test(a, |x| x.abs().equals(f64::INFINITY))?;
+    BOTH, "isnan(input)", |a| ops::unlikely(test(a, Expr::is_nan)?, true);
+    BOTH, "isinf(input)", |a| ops::unlikely(test(a, |x| x.abs().equals(f64::INFINITY))?, true);
     BOTH, "isfinite(input)", |a| test(a, |x| x.abs().lt(f64::INFINITY))?;
     BOTH | IN_PLACE, "bitwise_and(input, other)", |a| bitwise(a, |x, y| x & y)?;
     BOTH | IN_PLACE, "bitwise_or(input, other)", |a| bitwise(a, |x, y| x | y)?;

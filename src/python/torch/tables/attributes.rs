@@ -83,6 +83,7 @@ table! {
     PRIVATE, "type_name(input)", |a| a.input()?.tensor().type_name();
     PRIVATE, "peek(input)", |a| data::to_list(&a.input()?.tensor(), a.vm)?;
     PRIVATE, "is_known(input)", |a| a.input()?.tensor().storage.touch();
+    PRIVATE, "is_unlikely(input)", |a| a.input()?.tensor().storage.unlikely.get();
     PRIVATE, "make_provisional()", |_a| session::current().make_provisional();
     PRIVATE, "storage_info(input)", |a| storage(a)?;
     PRIVATE, "storage_bytes(input)", |a| a.input()?.tensor().storage_bytes()?.map(|bytes| PyObjectRef::from(a.vm.ctx.new_bytes(bytes)));

@@ -78,7 +78,7 @@ table! {
     BOTH, "sum(input, dim=None, keepdim=False, *, dtype=None)", |a| ops::sum(&a.input()?, dims(a)?.as_deref(), a.flag("keepdim")?, output_dtype(a)?)?;
     BOTH, "mean(input, dim=None, keepdim=False, *, dtype=None)", |a| ops::mean(&a.input()?, dims(a)?.as_deref(), a.flag("keepdim")?, a.dtype()?)?;
     BOTH | CUDA_FLOAT32, "prod(input, dim=None, keepdim=False)", |a| ops::prod(&a.input()?, dims(a)?.as_deref(), a.flag("keepdim")?)?;
-    BOTH, "any(input, dim=None, keepdim=False)", |a| ops::quantify(&a.input()?, &a.ints("dim")?, a.flag("keepdim")?, true)?;
+    BOTH, "any(input, dim=None, keepdim=False)", |a| ops::unlikely(ops::quantify(&a.input()?, &a.ints("dim")?, a.flag("keepdim")?, true)?, a.input()?.tensor().storage.unlikely.get());
     BOTH, "all(input, dim=None, keepdim=False)", |a| ops::quantify(&a.input()?, &a.ints("dim")?, a.flag("keepdim")?, false)?;
     BOTH, "var(input, dim=None, unbiased=True, keepdim=False, *, correction=None)", |a| variance(a, false)?;
     BOTH, "std(input, dim=None, unbiased=True, keepdim=False, *, correction=None)", |a| variance(a, true)?;
