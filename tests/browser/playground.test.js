@@ -147,7 +147,7 @@ test("each example does what its comment says", async (t) => {
 test("a phone's screen shows the toggle, and needs no sideways scrolling", async (t) => {
   const profile = await browser.profile(t, { viewport: { width: 390, height: 844 }, hasTouch: true });
   const playground = await (await (await browser.tab(profile)).settled()).inspected();
-  await playground.page.getByText("keeps 48.5 MiB").waitFor();
+  await playground.editor.locator(".cost.piles").first().waitFor();
   await playground.page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
   const [toggle, panel] = await Promise.all([playground.button(".item()"), playground.page.locator(".panel.editor")].map((part) => part.boundingBox()));
   assert.ok(toggle.y + toggle.height < panel.y + panel.height);
