@@ -144,9 +144,7 @@ impl Outline<'_> {
         let (backward, name) = (self.backward_at(fault.line)?, self.text(store.target));
         if store.how == How::Augments && self.places[store.at].function != self.places[backward].function {
             // A model sums a term of the loss, and the step reads it from outside.
-            let step = self.step_around(backward);
-            let (_, read) = self.uses(store).into_iter().find(|(at, _)| (step.start..=backward).contains(at))?;
-            return self.follow(self.last_beside(backward), &format!("{} = 0", self.text(read)));
+            return self.follow(self.last_beside(backward), &format!("{} = 0", self.read_before(backward, store)?));
         }
         let start = self.beside(backward, store.at).filter(|&at| at != store.at && !self.is_state(store))?;
         let zero = self.source(start, name)?.values.first().filter(|value| value.is_number_literal_expr())?;

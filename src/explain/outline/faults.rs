@@ -43,8 +43,14 @@ impl<'a> Outline<'a> {
     }
 
     /// The loop around a backward pass, or else its function.
-    pub fn step_around(&self, backward: At) -> Range<At> {
+    fn step_around(&self, backward: At) -> Range<At> {
         self.loop_around(backward).map_or(self.scope(backward), |round| self.within(round))
+    }
+
+    /// How a step spells a store's container, where it reads that before its backward.
+    pub fn read_before(&self, backward: At, store: &Store) -> Option<&'a str> {
+        let earlier = self.step_around(backward).start..=backward;
+        self.uses(store).into_iter().find(|(at, _)| earlier.contains(at)).map(|(_, read)| self.text(read))
     }
 
     /// The assignment, outside the step, that made the graph which every step's backward walks.
@@ -112,13 +118,12 @@ impl<'a> Outline<'a> {
         let step = self.step_around(backward);
         let filled = self.stores.iter().filter(|store| store.how == How::Adds && !self.stored(store).is_empty());
         let lists = filled.filter_map(|store| {
-            let uses = self.uses(store);
-            let (_, read) = uses.iter().find(|(at, _)| (step.start..=backward).contains(at))?;
+            let name = self.read_before(backward, store)?;
             let is_emptied = |&(at, _): &(At, &Expr)| {
                 self.places[at].stmt.is_delete_stmt() || self.calls(at..at + 1, "clear").next().is_some()
             };
-            let is_new = self.bindings(backward, self.text(*read)).any(|other| step.contains(&other.at));
-            (!is_new && !uses.iter().any(is_emptied)).then_some((store, self.text(*read)))
+            let is_new = self.bindings(backward, name).any(|other| step.contains(&other.at));
+            (!is_new && !self.uses(store).iter().any(is_emptied)).then_some((store, name))
         });
         lists.collect()
     }

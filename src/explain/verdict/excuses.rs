@@ -1,6 +1,6 @@
 //! Growth that is no fault.
 
-use super::growth::{Leak, NODE_BYTES};
+use super::growth::Leak;
 use super::words::{count, size};
 use super::{Evidence, Piled};
 use crate::trace::{HolderKind, Hop, Shortening};
@@ -24,10 +24,8 @@ impl Evidence<'_> {
     pub(super) fn bound(&self, leak: &Leak) -> Option<Bound> {
         let deque = |hop: &Hop| if let &Hop::Deque { len, maxlen } = hop { Some((len, maxlen)) } else { None };
         let (len, maxlen) = leak.path.hops.iter().find_map(deque)?;
-        let gain =
-            if leak.on_device() { leak.gain.device_bytes } else { leak.gain.host_bytes + leak.gain.nodes * NODE_BYTES };
         let items_a_gain = (len / u64::from(leak.path.steps.max(1))).max(1);
-        let item = (gain * leak.rhythm()).div_ceil(leak.series.period() * items_a_gain);
+        let item = (leak.gained_bytes() * leak.rhythm()).div_ceil(leak.series.period() * items_a_gain);
         let (bytes, to_come) = (item.saturating_mul(maxlen), item.saturating_mul(maxlen - len));
         let devices = &self.record.steps[leak.series.end() as usize].memory.devices;
         let fullest = devices.iter().max_by_key(|device| device.peak.total()).filter(|_| leak.on_device());

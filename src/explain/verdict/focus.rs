@@ -7,7 +7,8 @@ use crate::trace::{Cost, Holder, HolderKind, Inspection, Moment, Path};
 
 /// Whether memory ends well above all that it was before the path began. If not, the pile is a window, or is emptied
 /// now and then.
-fn sets_a_record(path: &Path, series: &Series, start: usize) -> bool {
+fn sets_a_record(path: &Path, series: &Series) -> bool {
+    let start = series.place_of(path.first_step);
     let end = totals(series.members[series.members.len() - 1]);
     let before = |which: usize| series.members[..start].iter().map(|step| totals(step)[which]).max().unwrap_or(0);
     let costs = [path.cost.device_bytes, path.cost.host_bytes, path.cost.nodes];
@@ -50,24 +51,29 @@ impl Evidence<'_> {
         if gains < 2 {
             return None;
         }
-        let [first, middle, last] = series.samples().map(|step| self.at(Moment::Step(step)));
-        let has_let_go = [first?, middle?].into_iter().any(|seen| {
+        let [first, middle, last] = self.sampled(series)?;
+        let has_let_go = [first, middle].into_iter().any(|seen| {
             let oldest = growth::oldest_twin(path, growth::same_holder(holder, seen));
             oldest.is_some_and(|oldest| oldest < path.first_step)
         });
-        let last = last.filter(|_| !has_let_go && sets_a_record(path, series, series.place_of(path.first_step)))?;
+        if has_let_go || !sets_a_record(path, series) {
+            return None;
+        }
         narrowed(series, [start, stop], gains, || self.blame(holder, path, last, series.loop_line()).identity)
     }
 
     /// One tensor that gets longer does not tell when it gained, but the totals do.
     fn lengthened<'s>(&self, series: &Series<'s>, holder: &Holder) -> Option<Series<'s>> {
-        let [first, middle, last] = series.samples().map(|step| self.at(Moment::Step(step)));
-        let start = growth::same_holder(holder, first?).map_or(Cost::default(), |earlier| earlier.cost);
+        let [first, middle, last] = self.sampled(series)?;
+        let start = growth::same_holder(holder, first).map_or(Cost::default(), |earlier| earlier.cost);
         let (gain, path) = (growth::each(holder.cost, start, u64::saturating_sub), holder.paths.first()?);
-        let blame = self.blame(holder, path, last?, series.loop_line());
         let which = usize::from(gain.device_bytes == 0);
         let gained = [gain.device_bytes, gain.host_bytes][which];
-        if gained == 0 || path.steps > 1 || !self.lengthens(path, &blame, gain) {
+        if gained == 0 || path.steps > 1 {
+            return None;
+        }
+        let blame = self.blame(holder, path, last, series.loop_line());
+        if !self.lengthens(path, &blame, gain) {
             return None;
         }
         let figures: Vec<u64> = series.members.iter().map(|step| totals(step)[which]).collect();
@@ -81,8 +87,8 @@ impl Evidence<'_> {
                 .and_then(|it| it.paths.first())
                 .is_some_and(|it| seen.moment == Moment::Step(it.last_step))
         };
-        let is_steady = is_new(last?) && (is_new(middle?) || series.samples()[1] < series.members[start].index);
-        if is_steady && is_new(first?) {
+        let is_steady = is_new(last) && (is_new(middle) || series.samples()[1] < series.members[start].index);
+        if is_steady && is_new(first) {
             return None;
         }
         let stop = if is_steady { figures.len() - 1 } else { stop };

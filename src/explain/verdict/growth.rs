@@ -36,6 +36,11 @@ impl<'a> Leak<'a> {
         self.what != Piled::Nodes && self.gain.device_bytes > 0
     }
 
+    /// Its gain where it counts: on the GPU, or else on the host.
+    pub fn gained_bytes(&self) -> u64 {
+        if self.on_device() { self.gain.device_bytes } else { self.gain.host_bytes + self.gain.nodes * NODE_BYTES }
+    }
+
     /// Whether graph nodes pile up too, whatever else does.
     pub fn has_nodes(&self) -> bool {
         self.gain.nodes * self.rhythm() >= self.series.period()
@@ -52,8 +57,7 @@ impl<'a> Leak<'a> {
     }
 
     fn absorb(&mut self, other: &Leak<'a>) {
-        let scaled = |amount: u64| amount * self.series.steps() / other.series.steps();
-        self.gain = sum(self.gain, each(other.gain, other.gain, |amount, _| scaled(amount)));
+        self.gain = sum(self.gain, other.gain);
         self.size = sum(self.size, other.size);
         if self.what == Piled::Nodes || other.gain.device_bytes * 2 > self.gain.device_bytes {
             self.what = other.what;
@@ -173,9 +177,7 @@ impl Evidence<'_> {
     }
 
     fn leaks_in<'a>(&'a self, series: &'a Series) -> Vec<Leak<'a>> {
-        let [Some(first), Some(middle), Some(last)] = series.samples().map(|step| self.at(Moment::Step(step))) else {
-            return Vec::new();
-        };
+        let Some([first, middle, last]) = self.sampled(series) else { return Vec::new() };
         let all = last.holders.iter().flat_map(|holder| self.leaks_of(holder, series, [first, middle, last]));
         let (joint, mut leaks): (Vec<_>, Vec<_>) = all.partition(|leak| leak.holder.kind == HolderKind::Joint);
         for shared in joint {
@@ -205,11 +207,7 @@ impl Evidence<'_> {
     }
 
     fn case(&self, leak: &Leak, all: &[Leak]) -> Case {
-        let (kind, bytes) = if leak.on_device() {
-            (FindingKind::DeviceGrowth, leak.gain.device_bytes)
-        } else {
-            (FindingKind::HostGrowth, leak.gain.host_bytes + leak.gain.nodes * NODE_BYTES)
-        };
+        let kind = if leak.on_device() { FindingKind::DeviceGrowth } else { FindingKind::HostGrowth };
         let place = |leak: &Leak| leak.blame.stores.first().map(|&index| self.outline.stores[index].at);
         let is_state = |leak: &Leak| {
             leak.blame.stores.first().is_some_and(|&it| self.outline.is_carried(&self.outline.stores[it]))
@@ -238,7 +236,7 @@ impl Evidence<'_> {
             kind,
             line: leak.blame.line,
             holder: leak.blame.holder.clone(),
-            bytes: leak.per_step(bytes),
+            bytes: leak.per_step(leak.gained_bytes()),
             message: self.growth_message(leak),
             why: match leak.keeps_parameters() {
                 true => words::OLD_MODELS.to_owned(),

@@ -108,6 +108,11 @@ impl Evidence<'_> {
     fn at(&self, moment: Moment) -> Option<&Inspection> {
         self.inspections.iter().find(|inspection| inspection.moment == moment)
     }
+
+    fn sampled(&self, series: &Series) -> Option<[&Inspection; 3]> {
+        let [first, middle, last] = series.samples().map(|step| self.at(Moment::Step(step)));
+        Some([first?, middle?, last?])
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -2,7 +2,7 @@
 
 use ruff_text_size::Ranged;
 
-use super::growth::{Leak, NODE_BYTES};
+use super::growth::Leak;
 use super::{Evidence, Pile, Piled};
 use crate::explain::outline::{called, key};
 use crate::trace::{Band, Bands, OutOfMemory};
@@ -129,11 +129,11 @@ impl Evidence<'_> {
             Some(focus) if !focus.is_early => format!("{cause}, from {unit} {} on", count(series.numbers()[0])),
             _ => cause,
         };
+        let rate = leak.gained_bytes().div_ceil(period);
         if leak.on_device() {
-            let rate = leak.gain.device_bytes.div_ceil(period);
             return format!("{cause}. GPU memory grows by {} {each}{}.", size(rate), self.projection(leak, rate, unit));
         }
-        let rate = size((leak.gain.host_bytes + leak.gain.nodes * NODE_BYTES).div_ceil(period));
+        let rate = size(rate);
         let nodes = leak.gain.nodes.div_ceil(period);
         let nodes = if nodes > 0 {
             format!(" ({} graph node{}, at an approximate size)", count(nodes), if nodes == 1 { "" } else { "s" })
