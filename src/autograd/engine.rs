@@ -210,8 +210,12 @@ impl Pass {
         while let Some(Ready(node)) = self.ready.pop() {
             let spent = Pending { was_new: node.walked_at.get().is_none(), ..Pending::default() };
             let state = self.pending.insert(Rc::as_ptr(&node), spent).unwrap_or_default();
-            session::current().set_streams(node.streams);
-            self.evaluate(&node, state)?;
+            let session = session::current();
+            session.set_streams(node.streams);
+            session.tell_scribes(|it| it.enter_node(&node.name, node.site.known().filter(|_| node.leaf().is_none())));
+            let outcome = self.evaluate(&node, state);
+            session.tell_scribes(|scribe| scribe.leave_node(node.sequence));
+            outcome?;
         }
         Ok(())
     }

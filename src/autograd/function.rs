@@ -64,5 +64,6 @@ pub fn attach_function(call: FunctionCall) -> Result<(Grads, Option<Rc<Node>>)> 
         };
         node.saved.borrow_mut().push(saved);
     }
+    node.tell_journals();
     Ok((outputs, Some(node)))
 }

@@ -119,6 +119,17 @@ impl Node {
         node
     }
 
+    /// Call it once the node has saved all that it will.
+    pub(super) fn tell_journals(&self) {
+        let session = session::current();
+        if session.has_journals.get() {
+            session.tell_scribes(|scribe| scribe.node_made(&self.name, self.site, self.sequence));
+            for saved in self.saved.borrow().iter() {
+                saved.tensor().inspect(|tensor| tensor.storage.note_saver(&self.name, saved.name));
+            }
+        }
+    }
+
     pub(super) fn accumulator(leaf: &Variable) -> Rc<Node> {
         Node::new(
             "AccumulateGrad".into(),

@@ -164,6 +164,7 @@ impl NodeBuilder {
             };
             node.saved.borrow_mut().push(saved);
         }
+        node.tell_journals();
         Ok(())
     }
 

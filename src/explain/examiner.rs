@@ -1,5 +1,7 @@
 //! Answers the page's questions about a script. It keeps its last run, so that another look costs one rerun.
 
+use std::rc::Rc;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::analysis::{inspect, with_values};
@@ -8,9 +10,10 @@ use super::play::NAME;
 use super::run::{Arithmetic, Run};
 use super::{Planner, snapshot};
 use crate::compute::Gpu;
+use crate::memory::Journal;
 use crate::python::Script;
 use crate::tensor::session::Halt;
-use crate::trace::{Answer, Moment, Query, Settings};
+use crate::trace::{Answer, Moment, Query, Settings, Window};
 
 pub struct Examiner {
     source: String,
@@ -20,12 +23,15 @@ pub struct Examiner {
     shapes: Option<Trace>,
     values: Option<Run>,
     planner: Option<Planner>,
+    /// Each GPU's, and whether they are of the pass with values.
+    journals: Option<(Rc<[Journal]>, bool)>,
 }
 
 impl Examiner {
     pub fn new(source: &str, settings: &Settings) -> Self {
         let run = Run::new(Script::new(NAME, source), settings);
-        Self { source: source.to_owned(), settings: settings.clone(), run, shapes: None, values: None, planner: None }
+        let (shapes, values, planner, journals) = Default::default();
+        Self { source: source.to_owned(), settings: settings.clone(), run, shapes, values, planner, journals }
     }
 
     pub fn is_of(&self, source: &str, settings: &Settings) -> bool {
@@ -34,6 +40,8 @@ impl Examiner {
 
     /// `gpu` is called if values are needed. Without one, the CPU computes them.
     pub fn answer(&mut self, query: Query, gpu: impl FnOnce() -> Option<Gpu>) -> Answer {
+        let arithmetic =
+            |values| if values { gpu().map_or(Arithmetic::Cpu, Arithmetic::Gpu) } else { Arithmetic::None };
         match query {
             Query::Fit(parts) => {
                 let planner = self.planner.get_or_insert_with(|| Planner::new(NAME, &self.source, &self.settings));
@@ -41,29 +49,65 @@ impl Examiner {
             }
             Query::Snapshot => snapshot(Script::new(NAME, &self.source), &self.settings, true)
                 .map_or_else(Answer::Unknown, |pickle| Answer::Snapshot(BASE64_STANDARD.encode(pickle))),
-            Query::Inspect { moment, values } => {
-                let arithmetic = if values { gpu().map_or(Arithmetic::Cpu, Arithmetic::Gpu) } else { Arithmetic::None };
-                self.inspect(moment, arithmetic).unwrap_or_else(|halt| Answer::Unknown(self.run.describe(&halt)))
-            }
+            Query::Inspect { moment, values } => self
+                .inspect(moment, &arithmetic(values))
+                .unwrap_or_else(|halt| Answer::Unknown(self.run.describe(&halt))),
+            Query::Timeline { window, values } => self
+                .timeline(window, values, || arithmetic(values))
+                .unwrap_or_else(|halt| Answer::Unknown(self.run.describe(&halt))),
         }
     }
 
-    fn inspect(&mut self, moment: Moment, arithmetic: Arithmetic) -> Result<Answer, Halt> {
-        // The same passes as the run made, so that steps are counted as its chart counts them.
+    /// The run after the same passes as the page's, so that steps are counted as its chart counts them.
+    fn charted(&mut self, arithmetic: &Arithmetic) -> Result<&mut Run, Halt> {
         let shapes = match &self.shapes {
             Some(shapes) => shapes,
             None => self.shapes.insert(self.run.trace(&Arithmetic::None, None)?),
         };
-        let run = match (&arithmetic, &mut self.values) {
+        Ok(match (arithmetic, &mut self.values) {
             (Arithmetic::None, _) => &mut self.run,
             (_, Some(run)) => run,
             (_, values) => {
                 let mut run = with_values(&self.run, shapes);
-                run.trace(&arithmetic, None)?;
+                run.trace(arithmetic, None)?;
                 values.insert(run)
             }
+        })
+    }
+
+    fn timeline(
+        &mut self,
+        window: Window,
+        values: bool,
+        arithmetic: impl FnOnce() -> Arithmetic,
+    ) -> Result<Answer, Halt> {
+        let journals = match self.journals.take().filter(|kept| kept.1 == values) {
+            Some((journals, _)) => journals,
+            None => self.write_journals(&arithmetic())?,
         };
-        Ok(match inspect(run, &arithmetic, &[moment])?.pop() {
+        let timeline = journals.get(usize::from(window.device)).map(|journal| journal.window(window));
+        self.journals = Some((journals, values));
+        Ok(timeline.map_or_else(
+            || Answer::Unknown("The script does not use this GPU.".into()),
+            |it| Answer::Timeline(it.into()),
+        ))
+    }
+
+    fn write_journals(&mut self, arithmetic: &Arithmetic) -> Result<Rc<[Journal]>, Halt> {
+        let is_first = self.shapes.is_none() && matches!(arithmetic, Arithmetic::None);
+        let mut run = if is_first { &self.run } else { &*self.charted(arithmetic)? }.clone();
+        run.journals = Some(Rc::default());
+        let trace = run.trace(arithmetic, None)?;
+        let journals = run.journals.take().unwrap_or_default();
+        // Every other question needs this pass too.
+        if is_first {
+            (self.run, self.shapes) = (run, Some(trace));
+        }
+        Ok(journals)
+    }
+
+    fn inspect(&mut self, moment: Moment, arithmetic: &Arithmetic) -> Result<Answer, Halt> {
+        Ok(match inspect(self.charted(arithmetic)?, arithmetic, &[moment])?.pop() {
             Some(inspection) => Answer::Inspection(inspection.into()),
             None if moment == Moment::Peak => Answer::Unknown("The script puts nothing on a GPU.".to_owned()),
             None => Answer::Unknown("The script does not reach this moment.".to_owned()),

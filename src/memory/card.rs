@@ -1,7 +1,7 @@
 //! One GPU: its allocator, what its blocks are for, and the libraries' workspaces.
 
 use super::allocator::MIN_BLOCK;
-use super::{Allocator, Block, MIB, Refusal};
+use super::{Allocator, Block, MIB, Refusal, Scribe};
 use crate::trace::{Band, Bands, DeviceMemory, GpuProfile, format_size};
 
 /// The room on a GPU that only serves to measure what a script needs.
@@ -40,6 +40,7 @@ pub struct Card {
     pub allocator: Allocator,
     /// Set before the first matmul, when PyTorch reads their settings.
     pub workspace_sizes: Option<WorkspaceSizes>,
+    pub scribe: Option<Box<Scribe>>,
     /// Bytes that other processes hold.
     others: u64,
     unlimited: bool,
@@ -57,6 +58,7 @@ impl Card {
             profile,
             allocator: Allocator::new(0),
             workspace_sizes: None,
+            scribe: None,
             others,
             unlimited,
             bands: Bands::default(),
@@ -87,7 +89,9 @@ impl Card {
         let block = self.allocator.allocate(bytes).inspect_err(|_| {
             let (stream, free, size) = (self.allocator.stream, self.free_bytes(), bytes.next_multiple_of(MIN_BLOCK));
             self.allocator.recorders.iter_mut().flatten().for_each(|recorder| recorder.add("oom", stream, free, size));
+            self.scribe.iter_mut().for_each(|scribe| scribe.refused(size, self.allocator.reserved()));
         })?;
+        self.scribe.iter_mut().for_each(|scribe| scribe.made(&block, band, self.allocator.reserved()));
         self.bands[band] += block.size;
         for peak in [&mut self.step_peak, &mut self.run_peak] {
             if self.allocator.allocated() > peak.total() {
@@ -100,11 +104,18 @@ impl Card {
     pub fn free(&mut self, block: &Block, band: Band) {
         self.allocator.free(block.address);
         self.bands[band] -= block.size;
+        self.scribe.iter_mut().for_each(|scribe| scribe.freed(block));
+    }
+
+    pub fn empty_cache(&mut self) {
+        self.allocator.empty_cache();
+        self.scribe.iter_mut().for_each(|scribe| scribe.emptied(self.allocator.reserved()));
     }
 
     pub fn move_band(&mut self, block: &Block, from: Band, to: Band) {
         self.bands[from] -= block.size;
         self.bands[to] += block.size;
+        self.scribe.iter_mut().filter(|_| from != to).for_each(|scribe| scribe.moved(block, to));
     }
 
     /// Allocates a library's workspace on its first use by a thread.
@@ -117,6 +128,8 @@ impl Card {
         let user = (library, backward_thread, self.allocator.stream);
         if size > 0 && !self.workspaces.iter().any(|held| (held.0, held.1, held.2.segment.stream) == user) {
             let block = self.allocate(size, Band::Workspace)?;
+            let name = if library == Library::Cublas { "cuBLAS's workspace" } else { "cuBLASLt's workspace" };
+            self.scribe.iter_mut().for_each(|scribe| scribe.describe(&block, None, name.into()));
             self.workspaces.push((library, backward_thread, block));
             return Ok(Some(block));
         }

@@ -6,12 +6,15 @@ mod snapshot;
 #[cfg(feature = "worker")]
 mod worker;
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::io::{self, BufReader, ErrorKind, Read};
 
 use self::gzip::Gunzip;
 use self::snapshot::Snapshot;
 use crate::explain::{Recording, size};
-use crate::trace::{GpuModel, Question, RealRun, Reply};
+use crate::memory::Journal;
+use crate::trace::{GpuModel, Question, RealRun, Reply, Timeline, Window};
 
 /// Both count what a gzipped file unpacks to.
 pub const MAX_SNAPSHOT_BYTES: u64 = 1 << 30;
@@ -84,6 +87,8 @@ fn peek<'a>(mut file: impl Read + 'a) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>
 pub struct Opened {
     pub run: RealRun,
     snapshot: Option<Snapshot>,
+    /// By GPU. A snapshot's are written when they are first asked for.
+    journals: RefCell<BTreeMap<u8, Journal>>,
 }
 
 /// Reads a file of `length` bytes as data: nothing in it is run. The error is a sentence without its full stop.
@@ -105,23 +110,42 @@ pub fn open(name: &str, length: u64, file: impl Read) -> Result<Opened, String> 
     let mut file = file.take(limit + 1);
     let opened = if is_snapshot {
         let snapshot = Snapshot::read(&mut file).map_err(|fault| fault.of(name));
-        snapshot.map(|snapshot| Opened { run: snapshot.run(name), snapshot: Some(snapshot) })
+        snapshot.map(|snapshot| Opened {
+            run: snapshot.run(name),
+            snapshot: Some(snapshot),
+            journals: RefCell::default(),
+        })
     } else {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(failed)?;
         let recording = Recording::parse(&bytes).map_err(|reason| format!("cannot read {name}: {reason}"));
-        recording.map(|recording| Opened { run: recording::run(name, &recording), snapshot: None })
+        recording.map(|recording| {
+            let run = recording::run(name, &recording);
+            let journals =
+                BTreeMap::from_iter(run.charts.iter().map(|it| (it.device, recording.journal(it.device.into()))));
+            Opened { run, snapshot: None, journals: journals.into() }
+        })
     };
     if file.limit() == 0 { Err(too_large(limit)) } else { opened }
 }
 
 impl Opened {
     pub fn answer(&self, question: Question) -> Reply {
-        let answer = self.snapshot.as_ref().and_then(|snapshot| match question {
-            Question::View { device, moment } => snapshot.view(device, moment).map(|view| Reply::View(view.into())),
-            Question::Replay(card) => Some(Reply::Replay(snapshot.replay(card))),
-        });
+        let snapshot = self.snapshot.as_ref();
+        let answer = match question {
+            Question::View { device, moment } => {
+                snapshot.and_then(|it| it.view(device, moment)).map(|view| Reply::View(view.into()))
+            }
+            Question::Replay(card) => snapshot.map(|it| Reply::Replay(it.replay(card))),
+            Question::Timeline(window) => self.timeline(window).map(|timeline| Reply::Timeline(timeline.into())),
+        };
         answer.unwrap_or_else(|| Reply::Failed("The file does not hold this.".into()))
+    }
+
+    fn timeline(&self, window: Window) -> Option<Timeline> {
+        let mut journals = self.journals.borrow_mut();
+        let journal = journals.remove(&window.device).or_else(|| self.snapshot.as_ref()?.journal(window.device))?;
+        Some(journals.entry(window.device).or_insert(journal).window(window))
     }
 
     /// The run, with a finding if it would not fit `card`.

@@ -13,6 +13,7 @@ mod format;
 mod fourier;
 mod generator;
 pub mod indexed;
+mod journals;
 mod jump_ahead;
 mod launch;
 pub mod layout;

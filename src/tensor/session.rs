@@ -124,6 +124,8 @@ pub struct Session {
     streams: Cell<Streams>,
     /// CUDA's backward runs on a thread of its own, which has its own workspaces.
     pub in_backward: Cell<bool>,
+    pub(super) in_update: Cell<bool>,
+    pub has_journals: Cell<bool>,
     /// An argument of the current call was an unknown number, so whatever it computes is unknown too.
     pub tainted: Cell<bool>,
     /// Inside what PyTorch does in one fused kernel: new storages and workspaces are not modelled.
@@ -184,6 +186,8 @@ pub fn start(options: Options) -> Rc<Session> {
         current_gpu: Cell::new(0),
         streams: Cell::default(),
         in_backward: Cell::new(false),
+        in_update: Cell::new(false),
+        has_journals: Cell::new(false),
         tainted: Cell::new(false),
         unaccounted: Cell::new(false),
         provided: RefCell::default(),
@@ -295,6 +299,7 @@ impl Session {
         self.pause(Pause::StepEnding);
         self.bytes_by_line.take();
         let snapshot = self.snapshot(false);
+        self.tell_scribes(|scribe| scribe.end_step(mark));
         let made: Vec<_> = self.storages.borrow().range(mark..).filter_map(|(_, storage)| storage.upgrade()).collect();
         made.iter().for_each(|storage| storage.age());
         forget_stale(self, self.last_step_mark.replace(mark)..mark);

@@ -56,6 +56,7 @@ impl Tensor {
         ensure!(len < 1 << 59, Runtime, "Storage size calculation overflowed with sizes={shape:?}");
         ensure!(dtype != DType::C32, Unsupported, "complex32 tensors");
         let storage = Storage::new(len << u32::from(dtype.is_complex()), dtype.to_real(), device)?;
+        storage.note_shape(shape, dtype);
         Ok(Tensor::over(storage, dtype, shape.to_vec(), strides, None))
     }
 
@@ -99,7 +100,7 @@ impl Tensor {
 
     /// A temporary of PyTorch's kernels on this tensor's device, which ours have no use for.
     pub fn temporary(&self, bytes: u64) -> Result<Tensor> {
-        Tensor::empty(&[bytes], DType::U8, self.device())
+        Tensor::empty(&[bytes], DType::U8, self.device()).inspect(|tensor| tensor.storage.note_scratch())
     }
 
     pub fn temporaries(&self, sizes: &[u64]) -> Result<Vec<Tensor>> {

@@ -16,6 +16,7 @@ mod shortening;
 mod site;
 mod size;
 mod step;
+mod timeline;
 mod toggle;
 
 pub use diagnosis::{Change, Diagnosis, DiffLine, Figures, Finding, FindingKind, Fix, Remedy};
@@ -35,4 +36,5 @@ pub use shortening::Shortening;
 pub use site::{File, Site};
 pub use size::{format_size, parse_size};
 pub use step::{Band, Bands, DeviceMemory, Snapshot, Step, StepKind};
+pub use timeline::{Allocation, Cause, Instant, NodeLife, Occasion, Occurrence, Phase, STEP, Timeline, Window};
 pub use toggle::{Keep, Toggle};

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Fit, Inspection, Moment};
+use super::{Fit, Inspection, Moment, Timeline, Window};
 
 /// A question about a script whose run has finished. Each is answered by running it again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -8,6 +8,11 @@ pub enum Query {
     /// `values` says that the run took another course with values than on shapes, so the rerun must compute them.
     Inspect {
         moment: Moment,
+        values: bool,
+    },
+    /// The first of these takes a rerun, and the others are read from its journal.
+    Timeline {
+        window: Window,
         values: bool,
     },
     /// The answer after so many parts of the work that follows the first.
@@ -18,6 +23,7 @@ pub enum Query {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     Inspection(Box<Inspection>),
+    Timeline(Box<Timeline>),
     Fit(Box<Fit>),
     /// A memory snapshot: a pickle, in base64.
     Snapshot(String),

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Bands, DeviceMemory, Diagnosis, GpuModel, Inspection, Moment, Site};
+use super::{Bands, DeviceMemory, Diagnosis, GpuModel, Inspection, Moment, Site, Timeline, Window};
 
 /// What a file tells of a run under real PyTorch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -105,11 +105,12 @@ pub struct Trial {
     pub refused: Option<(Site, u64)>,
 }
 
-/// What may be asked of a snapshot that is open.
+/// What may be asked of a file that is open. A recording has only a timeline to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Question {
     View { device: u8, moment: Moment },
     Replay(GpuModel),
+    Timeline(Window),
 }
 
 /// What the page's reader says of a file, and then to each [`Question`].
@@ -118,6 +119,7 @@ pub enum Reply {
     Opened(Box<RealRun>),
     View(Box<MomentView>),
     Replay(Replay),
+    Timeline(Box<Timeline>),
     /// Why there is none, for the user.
     Failed(String),
 }

@@ -32,5 +32,6 @@ mod snapshot;
 mod stages;
 mod stand_ins;
 mod steps;
+mod timeline;
 mod toggles;
 mod verdicts;

@@ -60,6 +60,7 @@ impl Stored {
         let mut reached = vec![0; self.laps.len()];
         for step in &self.steps {
             need(step.lap < self.laps.len() && self.is_memory(&step.memory) && step.ended < MOST_CLOCK, "steps")?;
+            need(step.readings.iter().all(|it| self.are_sites([it.1]) && self.is_memory(&it.2)), "steps")?;
             let turns = std::iter::successors(Some((step.lap, step.iteration)), |turn| self.laps[turn.0].parent);
             for (lap, iteration) in turns {
                 need(std::mem::replace(&mut reached[lap], iteration) <= iteration, "steps")?;

@@ -100,6 +100,21 @@ pub struct Step {
     pub began: Clock,
     pub ended: Clock,
     pub memory: Memory,
+    /// The counters at points within it, each with its site.
+    #[serde(default)]
+    pub readings: Vec<(Point, Place, Memory)>,
+}
+
+/// Those without "before" are just after it.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Point {
+    BeforeForward,
+    Forward,
+    BeforeBackward,
+    Backward,
+    BeforeUpdate,
+    Update,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]

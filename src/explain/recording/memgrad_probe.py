@@ -51,6 +51,8 @@ MOST_OBJECTS = 1_500_000
 MOST_BYTES = 48 << 20
 # Until looks for the peak have passed so many objects, a slightly higher one is worth another.
 PEAK_EFFORT = 60_000
+# So many of the first steps keep so many readings of the counters, for the chart.
+STEPS_READ, MOST_READINGS = 2_000, 48
 ITEMS_SEEN = 32
 RECORD_KEYS = 16
 MIB = 1 << 20
@@ -861,6 +863,7 @@ class Recorder:
         self.laps: list[Lap] = []
         self.library_loops: dict[Statement, int] = {}
         self.steps: list[dict[str, Any]] = []
+        self.readings: list[tuple[str, int, list[list[int]]]] = []
         self.counts: dict[Any, int] = collections.Counter()
         self.inner: set[Statement] = set()
         self.runs_model = self.packs = self.stamps = self.has_optimizer = self.is_on = self.is_written = False
@@ -1065,6 +1068,7 @@ class Recorder:
     def forward(self, frame: types.FrameType) -> None:
         self.mark()
         self.worked(frame, FORWARD)
+        self.note("before-forward")
         self.model, self.call = 1, self.site
         self.on_return(frame, self.forwarded)
 
@@ -1075,11 +1079,12 @@ class Recorder:
                 sighted = [self.sight(it) for it in tensors_in(value)]
             self.model = 0
             if sighted:
-                self.sample(frame, value)
+                self.sample(frame, value, "forward")
 
     def update(self, frame: types.FrameType) -> None:
         self.has_optimizer, self.last_update = True, (self.clock, self.site, self.site)
-        self.on_return(frame, lambda frame, event, _: self.sample(frame) if event == "return" else None)
+        self.note("before-update")
+        self.on_return(frame, lambda frame, event, _: self.sample(frame, point="update") if event == "return" else None)
 
     def backward(self, frame: types.FrameType) -> None:
         given, accumulates = frame.f_locals, frame.f_code.co_name == "backward"
@@ -1109,10 +1114,12 @@ class Recorder:
         self.walks.append((self.site, self.clock, retains, sequences))
         earlier = nodes if creates else []
         del nodes
-        self.sample(frame, at_backward=True)
+        self.sample(frame, point="before-backward")
         self.on_return(frame, lambda frame, event, value: self.walked(frame, event, value, earlier))
 
     def walked(self, frame: types.FrameType, event: str, value: Any, earlier: list[Any]) -> None:
+        if event == "return":
+            self.note("backward")
         with torch._C.DisableTorchFunction():
             if event == "exception" and self.fault is None:
                 given = frame.f_locals
@@ -1479,6 +1486,7 @@ class Recorder:
         memory, lap.last_step = self.memory(True), len(self.steps)
         kind = ["plain", "forward", "training"][work - 1]
         self.steps.append({"lap": lap.index, "iteration": lap.done, "kind": kind, "began": lap.began, "ended": self.clock, "memory": memory})
+        self.steps[-1]["readings"], self.readings = self.readings, []
         self.counts[lap.statement, work] += 1
         self.counts[lap.statement] += 1
         is_last = self.most_steps is not None and work > PLAIN and len(self.steps) >= self.most_steps and len(self.kept_steps()) >= self.most_steps
@@ -1540,9 +1548,16 @@ class Recorder:
             peaks[0] = 0 if ends_step else peaks[0]
         return figures
 
-    def sample(self, frame: types.FrameType, result: Any = None, at_backward: bool = False) -> None:
+    def note(self, point: str, memory: list[list[int]] | None = None) -> None:
+        if len(self.steps) < STEPS_READ and len(self.readings) < MOST_READINGS:
+            self.readings.append((point, self.site, memory or self.memory(False)))
+
+    def sample(self, frame: types.FrameType, result: Any = None, point: str = "") -> None:
         """Memory is often at its highest here, so the heap is looked at if it is higher than at the last such look."""
-        allocated = sum(it[0] for it in self.memory(False))
+        memory, at_backward = self.memory(False), point == "before-backward"
+        if point:
+            self.note(point, memory)
+        allocated = sum(it[0] for it in memory)
         is_higher = allocated > self.highest["peak"] * (1.03 if self.counts["walked for peaks"] < PEAK_EFFORT else 1.5) + MIB
         # Backward adds to what it starts with, so of two moments that are as full, its start is nearer the peak.
         if is_higher or (at_backward and self.highest["backward"] < self.highest["peak"] <= allocated * 1.01):

@@ -4,6 +4,7 @@ mod check;
 mod format;
 mod heap;
 mod proof;
+mod readings;
 mod trace;
 mod verdict;
 

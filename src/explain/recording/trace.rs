@@ -20,7 +20,7 @@ const SLACK: [Band; 8] = [
     Band::Workspace,
 ];
 
-fn adding_up_to(mut bands: Bands, total: u64) -> Bands {
+pub(super) fn adding_up_to(mut bands: Bands, total: u64) -> Bands {
     bands[Band::Other] += total.saturating_sub(bands.total());
     for band in SLACK {
         bands[band] -= bands[band].min(bands.total() - total);

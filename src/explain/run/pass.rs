@@ -15,7 +15,7 @@ use super::{Surveying, VALUE_BUDGET, adapt, host, statements, trace};
 use crate::compute::{Computer, Gpu};
 use crate::explain::facts::{Heap, Stop, Stores, Survey, Trace};
 use crate::explain::thresholds::LONG;
-use crate::memory::{Historian, Recorder};
+use crate::memory::{Historian, Journal, Recorder};
 use crate::python::{self, Instrument, MAX_SCRIPT_BYTES, Observer, Project, Script, frames, torch};
 use crate::tensor::ledger::Readings;
 use crate::tensor::session::{self, Halt, Landmarks, Options, ReadPlan};
@@ -65,6 +65,8 @@ pub struct Run {
     /// Whether a pass that is not provisional leaves a memory snapshot in `exported`.
     pub exports: bool,
     pub exported: Option<Vec<u8>>,
+    /// If it is there, a pass leaves each GPU's journal in it.
+    pub journals: Option<Rc<[Journal]>>,
     knowledge: Knowledge,
     plan: ReadPlan,
     landmarks: Landmarks,
@@ -81,6 +83,7 @@ pub struct Finished {
 struct Watch<'a> {
     markers: Rc<Markers>,
     export: Option<&'a mut Option<Vec<u8>>>,
+    journals: Vec<Journal>,
     at_end: Option<(Snapshot, Knowledge)>,
     surveying: Option<Surveying>,
     survey: Rc<RefCell<Survey>>,
@@ -120,6 +123,7 @@ impl Observer for Watch<'_> {
             **export = session.provisional().is_none().then(pickle);
         }
         self.at_end = Some((session.snapshot(true), self.markers.steps.borrow_mut().finish()));
+        self.journals = session.take_journals();
         session.ended.set(true);
         // Its weak references are Python objects, which must go before their interpreter.
         self.markers.toggles.take();
@@ -141,6 +145,7 @@ impl Run {
             surveying: None,
             exports: false,
             exported: None,
+            journals: None,
             knowledge: Knowledge::default(),
             plan: ReadPlan::default(),
             landmarks: Landmarks::default(),
@@ -225,6 +230,7 @@ impl Run {
         for index in (0..session.gpu_count() as u8).filter(|_| self.exports) {
             session.card(index).allocator.recorders[Historian::Export as usize] = Some(Recorder::new(frames::stack));
         }
+        self.journals.iter().for_each(|_| session.start_journals());
         let markers = Rc::new(Markers {
             session: session.clone(),
             emit: emit.clone(),
@@ -247,12 +253,19 @@ impl Run {
             }
         };
         let export = self.exports.then_some(&mut self.exported);
-        let mut watch =
-            Watch { markers: markers.clone(), export, at_end: None, surveying: self.surveying, survey: Rc::default() };
+        let mut watch = Watch {
+            markers: markers.clone(),
+            export,
+            journals: Vec::new(),
+            at_end: None,
+            surveying: self.surveying,
+            survey: Rc::default(),
+        };
         let ending = python::run(&mut self.project, &self.settings, Box::new(output), &mut watch);
         let (memory, knowledge) = watch.at_end.unwrap_or_else(|| (session.snapshot(true), Knowledge::default()));
         let (plan, pacer, halt) = (session.finish(), markers.pacer.borrow(), session.halted());
         self.knowledge = knowledge;
+        self.journals = self.journals.take().map(|_| watch.journals.into());
         match pacer.finish() {
             None => Pacer::begin_shortening(&mut self.pace),
             // The moves of a pass that was given up rest on wrong steps, and are dropped.

@@ -2,6 +2,7 @@
 
 mod growth;
 mod history;
+mod journal;
 mod layout;
 mod pickle;
 mod replay;
@@ -18,7 +19,7 @@ use self::pickle::{Pickle, Value};
 use self::stacks::Stacks;
 use self::timeline::Timeline;
 use super::{Fault, MOST_POINTS};
-use crate::memory::Config;
+use crate::memory::{Config, Journal};
 use crate::trace::{GpuModel, Moment, MomentView, RealRun, Replay, RunKind};
 
 pub struct Snapshot {
@@ -77,6 +78,10 @@ impl Snapshot {
 
     pub fn view(&self, device: u8, moment: Moment) -> Option<MomentView> {
         self.timelines.iter().find(|it| it.history.device == device)?.view(moment, &self.stacks)
+    }
+
+    pub fn journal(&self, device: u8) -> Option<Journal> {
+        Some(self.timelines.iter().find(|it| it.history.device == device)?.journal(&self.stacks))
     }
 
     pub fn replay(&self, card: GpuModel) -> Replay {

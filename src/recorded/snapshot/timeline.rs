@@ -95,7 +95,7 @@ impl Timeline {
     }
 
     /// Whether a refusal was of cuDNN's scratch memory, which it did without.
-    fn is_try(&self, refusal: &Refusal, passed: u32, stacks: &Stacks) -> bool {
+    pub fn is_try(&self, refusal: &Refusal, passed: u32, stacks: &Stacks) -> bool {
         stacks.get(refusal.stack).in_cudnn && self.goes_on(passed)
     }
 
@@ -112,20 +112,25 @@ impl Timeline {
         }
     }
 
-    fn band(&self, block: &Block, step: u32, stacks: &Stacks) -> Band {
+    pub fn band(&self, block: &Block, step: u32, stacks: &Stacks) -> Band {
         let (band, ages) = self.first_band(block, stacks);
         if ages && step > 0 && block.born <= self.ends[step as usize - 1] { aged(band) } else { band }
     }
 
-    fn draw(&mut self, stacks: &Stacks) {
-        let History { blocks, events, layout, .. } = &self.history;
-        let by_step = self.steps() >= LEAST_STEPS;
-        let parts = PARTS.min(events.len()).max(1);
-        let cuts: Vec<u32> = if by_step {
+    /// The end of each of the chart's columns but the last.
+    pub fn cuts(&self) -> Vec<u32> {
+        let events = self.history.events.len();
+        let parts = PARTS.min(events).max(1);
+        if self.steps() >= LEAST_STEPS {
             self.ends.clone()
         } else {
-            (1..parts).map(|part| (part * events.len() / parts) as u32).collect()
-        };
+            (1..parts).map(|part| (part * events / parts) as u32).collect()
+        }
+    }
+
+    fn draw(&mut self, stacks: &Stacks) {
+        let History { blocks, events, layout, .. } = &self.history;
+        let (by_step, cuts) = (self.steps() >= LEAST_STEPS, self.cuts());
         let (mut layout, mut bands, mut young, mut requested) =
             (layout.clone(), Bands::default(), Bands::default(), 0u64);
         let mut count = |block: &Block, step: u32, sign: i64, bands: &mut Bands, young: &mut Bands| {

@@ -4,13 +4,14 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::trace::{Answer, Fit, Inspection, Query};
+use crate::trace::{Answer, Fit, Inspection, Query, Timeline};
 
 const KEPT: usize = 24;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Known {
     Inspection(Rc<Inspection>),
+    Timeline(Rc<Timeline>),
     Fit(Rc<Fit>),
     Unknown(String),
 }
@@ -49,6 +50,7 @@ impl Answers {
         let known = match answer {
             Answer::Inspection(inspection) => Known::Inspection(inspection.into()),
             Answer::Fit(fit) => Known::Fit(fit.into()),
+            Answer::Timeline(timeline) => Known::Timeline(timeline.into()),
             Answer::Snapshot(_) => return None,
             Answer::Unknown(reason) => match (self.open, self.fit().0) {
                 // What has been worked out stays on show.

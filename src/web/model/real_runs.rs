@@ -185,7 +185,7 @@ impl Shown {
         match reply {
             Reply::View(view) => self.latest = Some((*view).into()),
             Reply::Replay(replay) => self.replay = Some(replay.into()),
-            Reply::Opened(_) => {}
+            Reply::Opened(_) | Reply::Timeline(_) => {}
             Reply::Failed(reason) => {
                 self.is_live = false;
                 return Some(reason);

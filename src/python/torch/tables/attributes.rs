@@ -125,6 +125,7 @@ table! {
     PRIVATE, "from_storage_bytes(data, numel, dtype, device)", |a| from_storage_bytes(a)?;
     PRIVATE, "mark_parameter(input)", |a| mark_parameter(a)?;
     PRIVATE, "mark_optimizer_state(input)", |a| a.input()?.set_role(Role::OptimizerState, true);
+    PRIVATE, "swap_in_update(is_in)", |a| session::current().swap_in_update(a.flag("is_in")?);
     PRIVATE, "swap_module(identity)", |a| swap_module(a.count("identity")? as usize);
     PRIVATE, "mark_estimate(reason)", |a| session::current().note_estimate(a.text("reason")?);
     PRIVATE, "set_unaccounted(on)", |a| a.flag("on").map(|on| session::current().unaccounted.replace(on))?;

@@ -141,6 +141,6 @@ table! {
     PRIVATE, "reset_peak_memory_stats(device=None)", |a| started_card(a, |card| card.allocator.stats.reset_peaks())?;
     PRIVATE, "reset_accumulated_memory_stats(device=None)", |a| started_card(a, |card| card.allocator.stats.reset_accumulated())?;
     PRIVATE, "set_memory_fraction(fraction, device=None)", |a| set_memory_fraction(a)?;
-    PRIVATE, "empty_cache()", |_a| each_card(|card| card.allocator.empty_cache());
+    PRIVATE, "empty_cache()", |_a| each_card(Card::empty_cache);
     PRIVATE, "clear_workspaces()", |_a| each_card(Card::clear_workspaces);
 }

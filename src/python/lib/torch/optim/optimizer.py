@@ -43,7 +43,11 @@ def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
         for hook in self._step_pre_hooks.values():
             if (changed := hook(self, (self, *args), kwargs)) is not None:
                 args, kwargs = changed[0][1:], changed[1]
-        loss = step(self, *args, **kwargs)
+        was_in_update = _torch.swap_in_update(True)
+        try:
+            loss = step(self, *args, **kwargs)
+        finally:
+            _torch.swap_in_update(was_in_update)
         if step.__module__ != __name__:  # A script's own optimizer does not say which tensors are state.
             self._mark_state()
         for hook in self._step_post_hooks.values():

@@ -1,0 +1,262 @@
+//! All that happened to one GPU's blocks, in order. Modelled runs, snapshots and recordings each write one, and the
+//! chart reads it [a window](window) at a time.
+
+mod window;
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use crate::trace::{Band, Bands, Cause, Phase, STEP, Site};
+
+/// A block lists this many of the nodes that saved it.
+const MOST_SAVERS: usize = 3;
+/// An update is at least this part of its step, so that one which allocates nothing can be seen.
+const LEAST_UPDATE: usize = 14;
+
+/// Keeps equal values once. The default is number 0.
+struct Table<T> {
+    values: Vec<T>,
+    numbers: HashMap<T, u32>,
+}
+
+impl<T: Clone + Default + Eq + Hash> Default for Table<T> {
+    fn default() -> Self {
+        Table { values: vec![T::default()], numbers: [(T::default(), 0)].into() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Table<T> {
+    fn number(&mut self, value: T) -> u32 {
+        *self.numbers.entry(value).or_insert_with_key(|value| {
+            self.values.push(value.clone());
+            self.values.len() as u32 - 1
+        })
+    }
+
+    fn get(&self, number: u32) -> &T {
+        &self.values[number as usize]
+    }
+}
+
+/// Blocks and readings are given by their places.
+#[derive(Clone, Copy)]
+enum Change {
+    Make(u32, Band),
+    Free(u32),
+    Move(u32, Band),
+    Read(u32),
+    /// So many KiB.
+    Refuse(u32),
+    /// It is as wide as so many allocations.
+    Wait(u32),
+}
+
+impl Change {
+    fn width(self) -> u64 {
+        match self {
+            Change::Move(..) => 0,
+            Change::Wait(width) => width.into(),
+            _ => 1,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    /// Known once its step has ended. A change of band has the place of the event before it.
+    at: u64,
+    change: Change,
+    phase: Phase,
+    cause: u32,
+}
+
+/// Its times are places among the entries.
+struct Life {
+    bytes: u64,
+    /// The band of one that is older than the journal.
+    older: Option<Band>,
+    made: u32,
+    freed: Option<u32>,
+    tensor: u32,
+    savers: u32,
+}
+
+struct Node {
+    /// Its site and name, among the causes.
+    label: u32,
+    sequence: u64,
+    /// How many entries there were.
+    made: u32,
+    ran: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Journal {
+    entries: Vec<Entry>,
+    lives: Vec<Life>,
+    readings: Vec<Bands>,
+    /// The reserved bytes from each of these entries on.
+    reserved: Vec<(u32, u64)>,
+    nodes: Vec<Node>,
+    causes: Table<Cause>,
+    texts: Table<String>,
+    /// How many entries there were when the last step ended, and how many steps have.
+    closed: usize,
+    steps: u64,
+    /// What the next entries are put down to.
+    now: (Phase, u32),
+    is_cut: bool,
+}
+
+impl Journal {
+    pub fn entries(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn cause(&mut self, site: Site, detail: &str) -> u32 {
+        self.causes.number(Cause { site, detail: detail.to_owned() })
+    }
+
+    /// What follows happens in this phase, and by this [`Journal::cause`].
+    pub fn during(&mut self, phase: Phase, cause: u32) {
+        self.now = (phase, cause);
+    }
+
+    fn add(&mut self, change: Change) {
+        self.entries.push(Entry { at: 0, change, phase: self.now.0, cause: self.now.1 });
+    }
+
+    fn life(&mut self, bytes: u64, older: Option<Band>) -> u32 {
+        self.lives.push(Life { bytes, older, made: self.entries.len() as u32, freed: None, tensor: 0, savers: 0 });
+        self.lives.len() as u32 - 1
+    }
+
+    /// A block that was there before the first entry. Gives its number.
+    pub fn inherit(&mut self, bytes: u64, band: Band) -> u32 {
+        self.life(bytes, Some(band))
+    }
+
+    /// Gives the block's number.
+    pub fn make(&mut self, bytes: u64, band: Band) -> u32 {
+        let block = self.life(bytes, None);
+        self.add(Change::Make(block, band));
+        block
+    }
+
+    pub fn free(&mut self, block: u32) {
+        self.lives[block as usize].freed = Some(self.entries.len() as u32);
+        self.add(Change::Free(block));
+    }
+
+    pub fn move_to(&mut self, block: u32, band: Band) {
+        self.add(Change::Move(block, band));
+    }
+
+    pub fn refuse(&mut self, bytes: u64) {
+        self.add(Change::Refuse(bytes.div_ceil(1024).try_into().unwrap_or(u32::MAX)));
+    }
+
+    /// For a source that knows of no blocks.
+    pub fn read(&mut self, bands: Bands) {
+        self.add(Change::Read(self.readings.len() as u32));
+        self.readings.push(bands);
+    }
+
+    /// Shows memory as it stands.
+    pub fn wait(&mut self) {
+        self.add(Change::Wait(1));
+    }
+
+    /// So many bytes are reserved as of the last entry.
+    pub fn reserve(&mut self, bytes: u64) {
+        if self.reserved.last().map_or(0, |last| last.1) != bytes {
+            self.reserved.push((self.entries.len().saturating_sub(1) as u32, bytes));
+        }
+    }
+
+    pub fn describe(&mut self, block: u32, tensor: String) {
+        self.lives[block as usize].tensor = self.texts.number(tensor);
+    }
+
+    pub fn saved(&mut self, block: u32, saver: &str) {
+        let life = &mut self.lives[block as usize];
+        let mut savers = Vec::from_iter(self.texts.get(life.savers).split_terminator(", "));
+        if savers.len() < MOST_SAVERS && !savers.contains(&saver) {
+            savers.push(saver);
+            life.savers = self.texts.number(savers.join(", "));
+        }
+    }
+
+    /// Outside backward, an op that makes a node is a part of forward, and so is the output that it has just allocated.
+    pub fn node_made(&mut self, name: &str, site: Site, sequence: u64) {
+        let label = self.cause(site, name);
+        self.nodes.push(Node { label, sequence, made: self.entries.len() as u32, ran: None });
+        let last = self.entries[self.closed..].iter_mut().rfind(|entry| entry.change.width() > 0);
+        if let Some(entry) = last.filter(|it| it.phase == Phase::Other && self.causes.get(it.cause).site == site) {
+            entry.phase = Phase::Forward;
+        }
+    }
+
+    pub fn node_ran(&mut self, sequence: u64) {
+        if let Ok(place) = self.nodes.binary_search_by_key(&sequence, |node| node.sequence) {
+            self.nodes[place].ran.get_or_insert(self.entries.len() as u32);
+        }
+    }
+
+    /// Widens the update that is ending, if it is narrow.
+    pub fn end_update(&mut self) {
+        let events = || self.entries[self.closed..].iter().rev().filter(|entry| entry.change.width() > 0);
+        let own = events().take_while(|entry| entry.phase == Phase::Update).count();
+        let before = events().skip(own).take_while(|entry| entry.phase != Phase::Update);
+        let least = before.filter(|entry| entry.phase != Phase::Other).count().div_ceil(LEAST_UPDATE);
+        if own < least {
+            self.add(Change::Wait((least - own) as u32));
+        }
+    }
+
+    /// What has happened since the last step, up to the making of this block, was before the loop.
+    pub fn set_up_until(&mut self, block: u32) {
+        let entries = self.entries.get_mut(self.closed..=self.lives[block as usize].made as usize);
+        entries.into_iter().flatten().filter(|it| it.phase == Phase::Other).for_each(|it| it.phase = Phase::Setup);
+    }
+
+    /// Gives the step's entries their places. What lies between two events of one phase is of that phase too.
+    pub fn end_step(&mut self) {
+        if self.entries[self.closed..].iter().all(|entry| entry.change.width() == 0) {
+            self.wait();
+        }
+        let entries = &mut self.entries[self.closed..];
+        let whole: u64 = entries.iter().map(|entry| entry.change.width()).sum();
+        let (start, mut passed, mut marked) = (self.steps * STEP, 0, None::<usize>);
+        let mut at = start;
+        for index in 0..entries.len() {
+            let Entry { change, phase, .. } = entries[index];
+            if change.width() > 0 {
+                at = start + passed * STEP / whole;
+                passed += change.width();
+            }
+            entries[index].at = at;
+            if change.width() > 0
+                && phase != Phase::Other
+                && let Some(last) = marked.replace(index).filter(|&last| entries[last].phase == phase)
+            {
+                entries[last..index].iter_mut().for_each(|entry| entry.phase = phase);
+            }
+        }
+        (self.closed, self.steps) = (self.entries.len(), self.steps + 1);
+    }
+
+    /// Ends a step at its last failed allocation, as the chart does if the step never ends.
+    pub fn end_at_refusal(&mut self) {
+        if let Some(last) = self.entries[self.closed..].iter().rposition(|it| matches!(it.change, Change::Refuse(_))) {
+            self.entries.truncate(self.closed + last + 1);
+        }
+        self.end_step();
+    }
+
+    /// The run goes on, and the journal has only the steps that have ended.
+    pub fn cut(&mut self) {
+        self.entries.truncate(self.closed);
+        self.is_cut = true;
+    }
+}
