@@ -2,6 +2,7 @@
 //!
 //! This is all that the page knows of the engine.
 
+mod caveat;
 mod diagnosis;
 mod event;
 mod fit;
@@ -19,6 +20,7 @@ mod step;
 mod timeline;
 mod toggle;
 
+pub use caveat::Caveat;
 pub use diagnosis::{Change, Diagnosis, DiffLine, Figures, Finding, FindingKind, Fix, Remedy};
 pub use event::{Backend, Event, Failure, OutOfMemory, Outcome, StandIn, Stream};
 pub use fit::{BatchLimit, BatchSize, Curve, Fit, Price, Variant};

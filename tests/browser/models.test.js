@@ -23,10 +23,9 @@ for (const name of ["big_gpt2", "big_resnet50"]) {
     assert.equal(printed, command("--gpu", "h100", "--compute", "shapes", script));
     if (name === "big_gpt2") assert.ok(Math.max(...printed.match(/(?<=peak=)\d+/g)) > 2 ** 32);
 
-    const chart = await playground.page.getByRole("region", { name: "GPU memory" }).textContent();
-    assert.match(chart, /Values were not computed/);
+    assert.match(await playground.status.textContent(), /Values were not computed/);
     // Only ResNet runs cuDNN.
-    assert.equal(chart.includes("The peak is an estimate"), name === "big_resnet50");
+    assert.equal((await playground.page.locator(".verdict").innerText()).includes("estimate"), name === "big_resnet50");
 
     const sizes = await realBytes(playground);
     t.diagnostic(`real memory: ${sizes.map((bytes) => Math.round(bytes / 1e6)).join(" MB and ")} MB`);

@@ -3,7 +3,7 @@
 use super::words::{count, list, size};
 use crate::explain::facts::{Stop, Trace, allocated};
 use crate::explain::thresholds::UPDATES_OF_A_LOOP;
-use crate::trace::{Band, Site};
+use crate::trace::{Band, Caveat, Site};
 
 fn on(site: Site) -> String {
     site.known().map_or(String::new(), |site| format!(" on {site}"))
@@ -65,19 +65,13 @@ pub fn notes(trace: &Trace) -> Vec<String> {
     if !trace.shortenings.is_empty() {
         let mut shortenings = trace.shortenings.clone();
         shortenings.sort_by_key(|shortening| shortening.site);
-        notes.push(format!(
-            "This long script was shortened: {}. Those are the first, the last, and the ones in which a counter reaches \
-             what a test compares it with. What lies between them is projected.",
-            list(&shortenings.iter().map(ToString::to_string).collect::<Vec<_>>())
-        ));
+        notes.push(Caveat::Shortened.note(&list(&Vec::from_iter(shortenings.iter().map(ToString::to_string)))));
     }
     if !trace.estimated.is_empty() {
-        notes
-            .push(format!("Peaks are an estimate: the scratch memory of {} can't be derived.", list(&trace.estimated)));
+        notes.push(Caveat::Estimate.note(&list(&trace.estimated)));
     }
     if !trace.stand_ins.is_empty() {
-        notes
-            .push(format!("Stand-ins took the place of {}, so figures may differ from yours.", list(&trace.stand_ins)));
+        notes.push(Caveat::StandIns.note(&list(&trace.stand_ins)));
     }
     notes.extend(trace.ledger.assumed_data.iter().map(|it| format!("The figures rest on an assumption about {it}.")));
     notes

@@ -9,9 +9,9 @@ use super::App;
 use crate::link::Document;
 use crate::trace::{Diagnosis, Moment};
 use crate::web::components::{
-    AddedFiles, Banner, ConsolePanel, ExportDialog, FiguresTable, FileTabs, LessonPanel, LineStrip, MemoryPanel,
-    NoticeBar, Presenter, Reading, RealRuns, ScriptMenu, ScriptNotes, StatusLine, StoryBar, Toolbar, UpdateBar,
-    Verdict, ViewsPanel,
+    AddedFiles, Banner, CaveatBar, ConsolePanel, ExportDialog, FiguresTable, FileTabs, FragmentCard, LessonPanel,
+    LineStrip, MemoryPanel, MessageCard, NoticeBar, Presenter, Reading, RealRuns, ScriptMenu, StatusLine, StoryBar,
+    Toolbar, UpdateBar, Verdict, ViewsPanel,
 };
 use crate::web::inspector::Sight;
 use crate::web::model::texts::{Side, name_of};
@@ -28,6 +28,8 @@ impl App {
         let is_explained = guide.lesson.is_some() && side.is_some_and(|side| side != Side::Edited);
         let diagnosis = self.playback.diagnosis().filter(|_| !is_explained).cloned();
         let verdict = Verdict::new(&self.playback, self.device, is_explained);
+        let all_clear = diagnosis.as_ref().filter(|_| !guide.conceals()).and_then(|it| it.all_clear.clone());
+        let (caveats, said) = (self.playback.caveats(), all_clear.unwrap_or_default());
         let is_changed = |written| written != self.workspace.document().source && side != Some(Side::After);
         let edited = guide.asked_about().is_some_and(is_changed);
         let paths = Vec::from_iter(settings.files.keys().cloned());
@@ -53,8 +55,14 @@ impl App {
                     </section>
                     <LineStrip sight={sight.clone()} act={&act} />
                     <div class={classes!("results", self.playback.is_starting().then_some("outdated"))}>
-                        <ScriptNotes intake={self.intake.clone()} place={place.clone()} settings={settings.clone()} act={&act} />
-                        <Banner {verdict} {diagnosis} mended={self.playback.mended()} finding={self.inspector.finding} {fresh} {running} act={&act} />
+                        <div class="verdict">
+                            if let Some(message) = &self.intake.message {
+                                <MessageCard message={message.clone()} place={place.clone()} act={&act} />
+                            }
+                            if let Some(fragment) = &self.intake.fragment { <FragmentCard fragment={fragment.clone()} act={&act} /> }
+                            <Banner {verdict} {diagnosis} caveats={caveats.clone()} mended={self.playback.mended()} finding={self.inspector.finding} {fresh} {running} act={&act} />
+                            <CaveatBar caveats={caveats.clone()} {said} remark={self.intake.remark.clone()} settings={settings.clone()} act={&act} />
+                        </div>
                         <MemoryPanel
                             plot={self.plot.clone()}
                             reading={self.reading(&sight)}
@@ -64,7 +72,7 @@ impl App {
                             progress={progress.clone()}
                             act={&act}
                         />
-                        <ViewsPanel {sight} settings={settings.clone()} {fresh} act={&act} />
+                        <ViewsPanel {sight} caveats={caveats.clone()} settings={settings.clone()} {fresh} act={&act} />
                         <FiguresTable plot={self.plot.clone()} />
                     </div>
                     <ConsolePanel

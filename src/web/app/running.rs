@@ -108,8 +108,8 @@ impl App {
         Some(Chart {
             scene,
             device: self.device,
-            is_estimate: self.playback.progress().outcome.is_some_and(|outcome| !outcome.estimated.is_empty()),
-            is_shortened: !self.intake.shortenings.is_empty(),
+            is_estimate: !self.playback.caveats().estimated.is_empty(),
+            is_shortened: !self.playback.caveats().shortenings.is_empty(),
         })
     }
 }

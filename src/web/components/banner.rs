@@ -11,6 +11,7 @@ use super::summary::{Summary, Verdict};
 use crate::trace::{Change, Diagnosis, Finding, FindingKind, Remedy};
 use crate::web::app::Action;
 use crate::web::inspector::Look;
+use crate::web::model::caveats::Caveats;
 use crate::web::model::format::count;
 use crate::web::model::story::texts_after;
 
@@ -19,6 +20,8 @@ pub struct Props {
     pub verdict: Verdict,
     /// `None` gives away no cause and no fix.
     pub diagnosis: Option<Rc<Diagnosis>>,
+    /// They are shown under the banner, so their notes are left out of it.
+    pub caveats: Caveats,
     /// The place of the finding to show in full.
     pub finding: usize,
     /// The steps that show a leak to be gone. That then comes first, and a finding is only a further saving.
@@ -35,6 +38,7 @@ pub fn Banner(props: &Props) -> Html {
     let Props { verdict, diagnosis, act, .. } = props;
     let open = use_state(|| false);
     let notes = diagnosis.iter().flat_map(|diagnosis| &diagnosis.notes).map(String::as_str).chain(verdict.note);
+    let notes = notes.filter(|note| !props.caveats.repeats(note));
     let notes: Html = notes.map(|note| html! { <p class="note">{ prose(note) }</p> }).collect();
     let plain = html! { <Summary verdict={verdict.clone()} {act}>{ notes.clone() }</Summary> };
     let Some(diagnosis) = diagnosis else { return plain };
@@ -43,12 +47,13 @@ pub fn Banner(props: &Props) -> Html {
         let Some((headline, rest)) = diagnosis.all_clear.as_deref().map(lead) else { return plain };
         let tone = if headline.starts_with("No leak") { "good" } else { "neutral" };
         return html! {
-            <section class={classes!("panel", "summary", tone)} aria-label="Summary">
+            <section class={classes!("panel", "summary", tone)} aria-label="Summary" tabindex="0">
                 <div>
                     <h2>{ prose(headline) }</h2>
+                    // On a small screen the end of the banner may be out of view.
+                    { notes }
                     <p>{ prose(rest) }</p>
                     if let Some(comparison) = &verdict.comparison { <p class="comparison">{ comparison }</p> }
-                    { notes }
                 </div>
             </section>
         };
@@ -71,7 +76,7 @@ pub fn Banner(props: &Props) -> Html {
         }
     });
     html! {
-        <section class={classes!("panel", "summary", "finding", tone)} aria-label="Summary">
+        <section class={classes!("panel", "summary", "finding", tone)} aria-label="Summary" tabindex="0">
             <div>
                 if let Some(steps) = props.mended {
                     <h2>{ format!("No leak in {} steps.", count(steps)) }</h2>

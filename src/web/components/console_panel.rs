@@ -64,7 +64,7 @@ pub fn ConsolePanel(Props { transcript, traceback, settings, follows, files, act
                     <span class="pending">{ format!("… {} not shown\n", plural(transcript.dropped, "earlier line")) }</span>
                 }
                 { for runs }
-                if let Some(traceback) = traceback { <span class="stderr">{ traceback }</span> }
+                if let Some(traceback) = traceback { <span class="traceback">{ traceback }</span> }
             </pre>
         </section>
     }

@@ -12,8 +12,15 @@ use crate::web::inspector::{Look, Sight};
 use crate::web::model::format::{count, size};
 use crate::web::model::plot::Column;
 
-/// With more statements than this, their line numbers would run together.
-const MOST_LABELS: u32 = 18;
+/// The strip's widths, in rem, at which `charts.css` shows more of its line numbers.
+const WIDTHS: [u32; 6] = [6, 9, 13, 18, 26, 36];
+
+/// The least width at which a label has room. Every second label goes as the strip narrows, and then every second again.
+fn room_for(index: u32, span: u32, digits: u32) -> Option<u32> {
+    let columns = 1 << (index | span.next_power_of_two()).trailing_zeros();
+    // A digit is under half a rem wide, and half a rem parts two numbers.
+    WIDTHS.into_iter().find(|width| 2 * width * columns >= span * (digits + 1))
+}
 
 #[derive(PartialEq, Properties)]
 pub struct Props {
@@ -60,9 +67,11 @@ pub fn LineStrip(Props { sight, act }: &Props) -> Html {
 
     // A bare number can stand for a line of one file only. The script's comes first.
     let file = seen.statements.iter().map(|it| it.site.file).min();
-    let labelled = (0..).zip(&seen.statements).filter(|(_, it)| span <= MOST_LABELS && Some(it.site.file) == file);
-    let labels = labelled.map(|(index, statement)| {
-        html! { <text class="x-label" x={x_percent(index, span)} y="100%" dy="1em">{ statement.site.line }</text> }
+    let labelled = (0..).zip(&seen.statements).filter(|(_, it)| Some(it.site.file) == file);
+    let digits = labelled.clone().map(|(_, it)| it.site.line.max(1).ilog10() + 1).max().unwrap_or(1);
+    let labels = labelled.filter_map(|(index, statement)| {
+        let class = format!("x-label from-{}", room_for(index, span, digits)?);
+        Some(html! { <text {class} x={x_percent(index, span)} y="100%" dy="1em">{ statement.site.line }</text> })
     });
 
     // The scrubber counts statements here, and takes them for steps.

@@ -69,13 +69,13 @@ pub fn MemoryChart(Props { plot, axis }: &Props) -> Html {
             { stretched(paths) }
             { for ticks }
             <text class="y-label" x="-8" y="100%" dy="1.1em">{ *axis }</text>
+            { for failures }
             if let Some(limit) = plot.limit {
                 <line class="stroke limit" x1="0" x2="100%" y1={scale.y_percent(limit)} y2={scale.y_percent(limit)} />
                 <text class="mark" x="4" y={scale.y_percent(limit)} dy="1.3em">
                     { format!("The GPU is full at {}", format::size(limit)) }
                 </text>
             }
-            { for failures }
             if let Some(&step) = plot.out_of_memory.last() {
                 <text
                     class={classes!("mark", (step >= plot.span / 2).then_some("leftward"))}

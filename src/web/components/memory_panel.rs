@@ -10,7 +10,6 @@ use super::memory_chart::MemoryChart;
 use super::menu::{Choice, Menu};
 use super::scrubber::Scrubber;
 use super::trend::{Figure, Trend};
-use crate::trace::Backend;
 use crate::web::app::Action;
 use crate::web::model::format;
 use crate::web::model::playback::{Phase, Progress};
@@ -42,9 +41,6 @@ pub fn MemoryPanel(Props { plot, reading, device, stale, waiting, progress, act 
     let devices: Vec<Choice> =
         (0..point.memory.devices.len()).map(|index| Choice::from(format!("cuda:{index}").as_str())).collect();
 
-    let kernels = progress.outcome.as_ref().map(|outcome| outcome.estimated.join(", ")).filter(|it| !it.is_empty());
-    let without_values = progress.phase == Phase::Done && progress.backend == Some(Backend::Shapes);
-
     let trend = |figure, name: &'static str, value: String, note: String| {
         html! {
             <section class="panel trend" aria-label={name}>
@@ -73,16 +69,6 @@ pub fn MemoryPanel(Props { plot, reading, device, stale, waiting, progress, act 
                     }
                     if *stale { <span class="tag">{ "From the last run that worked" }</span> }
                     if *waiting { <span class="tag earlier">{ "From the run before" }</span> }
-                    if let Some(kernels) = kernels {
-                        <span class="tag" title={format!("The scratch memory of {kernels} can't be derived.")}>
-                            { "The peak is an estimate" }
-                        </span>
-                    }
-                    if without_values {
-                        <span class="tag plain" title="Memory figures come from shapes, and do not depend on values.">
-                            { "Values were not computed" }
-                        </span>
-                    }
                 </header>
                 <Scrubber {span} {step} {chosen} {spoken} {act}><MemoryChart {plot} /></Scrubber>
                 <Legend reading={reading.clone()} device={*device} {act} />

@@ -73,6 +73,7 @@ pub fn StatusLine(Props { progress, run, download, compute }: &Props) -> Html {
 fn backend(progress: &Progress) -> String {
     match &progress.backend {
         None => String::new(),
+        Some(Backend::Shapes) if progress.values_skipped.is_some() => "They print as ?".into(),
         Some(Backend::Shapes) => "Shapes only: a value that was not computed prints as ?".into(),
         Some(Backend::Cpu) => "Values computed on the CPU".into(),
         Some(Backend::Gpu { adapter }) => {

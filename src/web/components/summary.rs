@@ -184,7 +184,7 @@ pub fn Summary(Props { verdict, act, children }: &Props) -> Html {
         Severity::Error => "error",
     };
     html! {
-        <section class={classes!("panel", "summary", class)} aria-label="Summary">
+        <section class={classes!("panel", "summary", class)} aria-label="Summary" tabindex="0">
             <div>
                 <h2>{ &verdict.headline }</h2>
                 if !verdict.detail.is_empty() { <p>{ &verdict.detail }</p> }

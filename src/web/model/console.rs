@@ -79,14 +79,16 @@ impl Console {
     }
 
     /// Our lines, and then those of `earlier` that we have not reached, so that a second pass fills in the first.
-    pub fn transcript(&self, earlier: Option<&Console>) -> Transcript {
+    /// Lines of standard error that the page has `said` elsewhere are left out.
+    pub fn transcript(&self, earlier: Option<&Console>, said: &[String]) -> Transcript {
         let printed = self.dropped + self.lines.len() as u64;
         let pending = earlier.filter(|earlier| earlier.dropped <= printed).into_iter().flat_map(|earlier| {
             let reached = (printed - earlier.dropped).min(MAX_LINES as u64) as usize;
             earlier.lines.iter().skip(reached).map(|line| (Tone::Pending, line))
         });
         let mut runs: Vec<(Tone, String)> = Vec::new();
-        for (tone, line) in self.lines.iter().map(|line| (Tone::Printed(line.stream), line)).chain(pending) {
+        let lines = self.lines.iter().map(|line| (Tone::Printed(line.stream), line)).chain(pending);
+        for (tone, line) in lines.filter(|(_, line)| line.stream == Stream::Stdout || !said.contains(&line.text)) {
             let ending = if line.cut { " … (the rest of this line is not shown)\n" } else { "\n" };
             match runs.last_mut() {
                 Some((last, text)) if *last == tone => text.extend([line.text.as_str(), ending]),

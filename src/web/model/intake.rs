@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use crate::paste::{self, Message, Pasted};
-use crate::trace::{Event, Fragment, Shortening, StandIn};
+use crate::trace::{Event, Fragment};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Intake {
@@ -13,8 +13,6 @@ pub struct Intake {
     /// What became of the last paste or drop.
     pub remark: Option<String>,
     pub fragment: Option<Fragment>,
-    pub shortenings: Vec<Shortening>,
-    pub stand_ins: Vec<StandIn>,
     /// The dropped files that the script has read and that its link does not carry, by their paths from its folder.
     pub data: Vec<String>,
     /// The dropped folder's files that could be the script, by their paths from its root, and the one that is.
@@ -25,19 +23,12 @@ pub struct Intake {
 impl Intake {
     /// Forgets what was known of the last text.
     pub fn start_run(&mut self) {
-        (self.fragment, self.shortenings, self.stand_ins, self.data) = Default::default();
+        (self.fragment, self.data) = Default::default();
     }
 
     pub fn observe(&mut self, event: &Event) {
         match event {
-            Event::Shortened(shortening) => {
-                // A later pass may cut the same loop at another point.
-                self.shortenings.retain(|known| known.site != shortening.site);
-                self.shortenings.push(shortening.clone());
-                self.shortenings.sort_by_key(|known| known.site);
-            }
             Event::Read(read) => self.data.clone_from(&read.data),
-            Event::Finished(outcome) => self.stand_ins.clone_from(&outcome.stand_ins),
             Event::Diagnosis(diagnosis) => self.fragment.clone_from(&diagnosis.fragment),
             _ => {}
         }

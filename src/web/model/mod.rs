@@ -2,6 +2,7 @@
 
 pub mod answers;
 pub mod arrange;
+pub mod caveats;
 pub mod console;
 pub mod delivery;
 pub mod draft;

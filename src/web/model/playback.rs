@@ -6,6 +6,7 @@
 use std::mem;
 use std::rc::Rc;
 
+use super::caveats::Caveats;
 use super::console::{Console, Transcript};
 use super::recording::Recording;
 use crate::trace::{Backend, Diagnosis, Event, Failure, FindingKind, Outcome, Site, Toggle};
@@ -50,6 +51,7 @@ struct Run {
     /// `Playback::good` comes from this run.
     charted: bool,
     values_skipped: Option<String>,
+    caveats: Caveats,
     diagnosis: Option<Rc<Diagnosis>>,
     /// The pass with values took another course than the one on shapes.
     needs_values: bool,
@@ -169,7 +171,8 @@ impl Playback {
                 run.diagnosis = Some(diagnosis.into());
                 self.leaked |= leaks;
             }
-            Event::Shortened(_) | Event::Read(_) => {}
+            Event::Shortened(shortening) => run.caveats.shorten(shortening),
+            Event::Read(_) => {}
             Event::Done => self.interrupt(Phase::Done),
         }
         None
@@ -187,6 +190,8 @@ impl Playback {
         }
         self.run.needs_values = backend != Backend::Shapes
             && self.run.finished.as_ref().is_some_and(|it| it.provisional || it.outcome.failure.is_none() != complete);
+        self.run.caveats.stand_ins.clone_from(&outcome.stand_ins);
+        self.run.caveats.estimated.clone_from(&outcome.estimated);
         self.run.finished = Some(FinishedPass { backend, console, outcome, provisional });
         Some(FoundToggles { toggles, complete: complete && !provisional })
     }
@@ -231,6 +236,10 @@ impl Playback {
         self.run.diagnosis.as_ref().filter(|_| !matches!(self.run.phase, Phase::Crashed(_)))
     }
 
+    pub fn caveats(&self) -> &Caveats {
+        &self.run.caveats
+    }
+
     /// The steps of a run that shows an earlier leak to be gone, though something may still be held needlessly.
     pub fn mended(&self) -> Option<u32> {
         let (diagnosis, outcome) = (self.diagnosis()?, &self.run.finished.as_ref()?.outcome);
@@ -254,9 +263,10 @@ impl Playback {
 
     pub fn transcript(&self) -> Transcript {
         let finished = self.run.finished.as_ref().map(|pass| &pass.console);
+        let said = self.run.caveats.printed();
         match &self.run.pass {
-            Some(pass) => pass.console.transcript(finished),
-            None => finished.map(|console| console.transcript(None)).unwrap_or_default(),
+            Some(pass) => pass.console.transcript(finished, &said),
+            None => finished.map(|console| console.transcript(None, &said)).unwrap_or_default(),
         }
     }
 

@@ -138,7 +138,7 @@ fn a_long_run_is_bounded_and_keeps_its_spikes() {
 fn the_console_leaves_out_a_terminals_codes() {
     let mut console = Console::default();
     console.write(Stream::Stdout, "\x1b[1;31mloss\x1b[0m [==>]\x08\x08 3\n");
-    assert_eq!(console.transcript(None).runs[0].1.trim_end(), "loss [==>] 3");
+    assert_eq!(console.transcript(None, &[]).runs[0].1.trim_end(), "loss [==>] 3");
 }
 
 #[test]
@@ -148,7 +148,7 @@ fn the_console_keeps_its_end() {
     for piece in ["10%\r", "100%", "\r\n", &"é".repeat(1 << 20), "\nend"] {
         console.write(Stream::Stderr, piece);
     }
-    let transcript = console.transcript(None);
+    let transcript = console.transcript(None, &[]);
     assert_eq!(transcript.dropped, 8);
     let errors = &transcript.runs[1].1;
     assert!(errors.starts_with("100%\né") && errors.ends_with("not shown)\nend\n") && errors.len() < 20_000);
@@ -158,4 +158,22 @@ fn the_console_keeps_its_end() {
 fn numbers_read_well() {
     assert_eq!(format::exact_size(1_234_567), "1,234,567 B");
     assert_eq!([0, 512, 1536, 5 << 20, 5 << 30].map(format::size), ["0 B", "512 B", "1.5 KiB", "5.0 MiB", "5.00 GiB"]);
+}
+
+#[test]
+fn a_caveat_leaves_the_notes_and_the_console_only_once_the_run_has_told_of_it() {
+    let stand_in = StandIn { name: "MNIST".into(), description: "random images".into(), changes_results: true };
+    let (line, note) = (format!("memgrad: {stand_in}\n"), Caveat::StandIns.note("MNIST"));
+    let mut playback = Playback::default();
+    feed(&mut playback, [Event::Started(Backend::Shapes), Event::Output(Stream::Stderr, line.clone()), print("a\n")]);
+    assert_eq!(playback.transcript().runs[0].1, line);
+    assert!(!playback.caveats().repeats(&note));
+
+    let Event::Finished(outcome) = finished(None) else { unreachable!() };
+    feed(&mut playback, [Event::Finished(Outcome { stand_ins: vec![stand_in], ..outcome })]);
+    // The verdict stays up until the next run reports, and so must its caveats.
+    playback.start();
+    assert_eq!(playback.transcript().runs, [(Tone::Printed(Stream::Stdout), "a\n".into())]);
+    assert!(playback.caveats().repeats(&note));
+    assert!(!playback.caveats().repeats(&Caveat::Estimate.note("cuDNN")));
 }

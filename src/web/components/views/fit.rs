@@ -14,6 +14,7 @@ use crate::web::components::Act;
 use crate::web::components::legend::style;
 use crate::web::components::prose::{lead, prose};
 use crate::web::model::arrange::fold_modules;
+use crate::web::model::caveats::Caveats;
 use crate::web::model::format::{count, exact_size, size};
 use crate::web::model::texts::Texts;
 
@@ -23,13 +24,14 @@ const MOST_MODULES: usize = 40;
 #[derive(PartialEq, Properties)]
 pub struct Props {
     pub fit: Rc<Fit>,
+    pub caveats: Caveats,
     pub card: &'static str,
     pub fresh: bool,
     pub act: Act,
 }
 
 #[component]
-pub fn FitView(Props { fit, card, fresh, act }: &Props) -> Html {
+pub fn FitView(Props { fit, caveats, card, fresh, act }: &Props) -> Html {
     let total = fit.bands.total();
     let row = |name: Html, bar: Html, bytes: u64| {
         html! { <tr><th scope="row">{ name }</th><td>{ bar }</td><td title={exact_size(bytes)}>{ size(bytes) }</td></tr> }
@@ -90,7 +92,7 @@ pub fn FitView(Props { fit, card, fresh, act }: &Props) -> Html {
                     <tbody>{ for modules } if rest > 0 { { row("The rest".into(), Html::default(), rest) } }</tbody>
                 </table>
             }
-            { for fit.notes.iter().map(|note| html! { <p class="note">{ prose(note) }</p> }) }
+            { for fit.notes.iter().map(|note| html! { <p class={classes!("note", caveats.repeats(note).then_some("repeated"))}>{ prose(note) }</p> }) }
         </div>
     }
 }

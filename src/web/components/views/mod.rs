@@ -23,6 +23,7 @@ use crate::trace::{Band, Bands, Moment, Settings};
 use crate::web::app::Action;
 use crate::web::inspector::{Look, Sight};
 use crate::web::model::answers::Known;
+use crate::web::model::caveats::Caveats;
 use crate::web::model::selection::{View, blamed, moment_name};
 
 const TABS: [(View, &str); 4] =
@@ -31,6 +32,7 @@ const TABS: [(View, &str); 4] =
 #[derive(PartialEq, Properties)]
 pub struct Props {
     pub sight: Sight,
+    pub caveats: Caveats,
     pub settings: Settings,
     /// The script is still the one that ran.
     pub fresh: bool,
@@ -38,7 +40,7 @@ pub struct Props {
 }
 
 #[component]
-pub fn ViewsPanel(Props { sight, settings, fresh, act }: &Props) -> Html {
+pub fn ViewsPanel(Props { sight, caveats, settings, fresh, act }: &Props) -> Html {
     let (tall, list) = (use_state(|| false), use_node_ref());
     let look = act.reform(Action::Look);
     let open = TABS.iter().position(|(view, _)| *view == sight.view).unwrap_or(0);
@@ -73,7 +75,7 @@ pub fn ViewsPanel(Props { sight, settings, fresh, act }: &Props) -> Html {
     let body = match (&sight.answer, sight.view, &sight.inspection) {
         (Some(Known::Unknown(reason)), ..) => message(reason),
         (Some(Known::Fit(fit)), ..) => {
-            html! { <FitView {fit} card={settings.gpu.profile().label} fresh={*fresh} {act} /> }
+            html! { <FitView {fit} caveats={caveats.clone()} card={settings.gpu.profile().label} fresh={*fresh} {act} /> }
         }
         (None, ..) if !sight.waiting => message("There is nothing to look into until the script has run to its end."),
         (_, View::Fit, _) => message("Working out what the script needs…"),
