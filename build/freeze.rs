@@ -30,8 +30,10 @@ const CORE: &str = "
 
 /// The parts of torch that are left out of the core, since few scripts on the page use them.
 const RARE_TORCH: &str = "
-    _dynamo _foreach _inductor _inert ao compiler distributed distributions.beta fx hub jit
-    multiprocessing nn.parallel nn.utils.fusion onnx ops profiler testing";
+    _distance _dynamo _foreach _functorch _inductor _inert _statistics ao compiler cuda.streams distributed
+    distributions fft func fx hub jit linalg multiprocessing nn._bags nn._bilinear nn._sampling nn.modules.lazy
+    nn.parallel nn.utils._weight_norm nn.utils.fusion nn.utils.parametrizations nn.utils.parametrize onnx ops
+    optim._adam_variants optim.lbfgs optim.swa_utils profiler special testing";
 
 #[derive(Hash)]
 struct Source {
@@ -120,14 +122,14 @@ fn ours(folder: &Path, sources: &mut Vec<Source>) {
 /// Named by a hash of everything that the bytecode depends on. The library's path holds the compiler's version.
 fn cached(source: &Source, out: &Path) -> PathBuf {
     let mut hasher = DefaultHasher::new();
-    (source, source.core(), rustpython_pylib::LIB_PATH).hash(&mut hasher);
+    (source, source.core(), rustpython_pylib::LIB_PATH, include_str!("freeze.rs")).hash(&mut hasher);
     out.join(format!("{}.{:016x}", source.module, hasher.finish()))
 }
 
 fn compile(source: &Source, out: &Path) {
     let path = cached(source, out);
     if !path.exists() {
-        let options = CompileOpts { optimize: source.optimize, ..CompileOpts::default() };
+        let options = CompileOpts { optimize: source.optimize, debug_ranges: false, ..CompileOpts::default() };
         let code = rustpython_compiler::compile(&source.text, Mode::Exec, &source.label, options)
             .unwrap_or_else(|error| panic!("{}:{}: {error}", source.label, error.python_location().0));
         // Renamed into place, so that an interrupted build leaves no half-written entry.

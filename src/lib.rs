@@ -6,6 +6,8 @@ pub mod autograd;
 pub mod compute;
 #[cfg(feature = "engine")]
 pub mod explain;
+#[cfg(feature = "engine")]
+pub mod heap;
 pub mod lesson;
 pub mod link;
 #[cfg(feature = "engine")]

@@ -24,7 +24,12 @@ pub struct Analysis {
 
 impl Analysis {
     /// Unless it is `thorough`, only what is evident is looked for.
-    pub fn of(mut run: Run, arithmetic: &Arithmetic, mut trace: Trace, thorough: bool) -> Result<Analysis, Halt> {
+    pub fn of(run: Run, arithmetic: &Arithmetic, trace: Trace, thorough: bool) -> Result<Analysis, Halt> {
+        Analysis::unjudged(run, arithmetic, trace, thorough)?.judged(thorough)
+    }
+
+    /// Has its passes, and an empty verdict.
+    pub fn unjudged(mut run: Run, arithmetic: &Arithmetic, mut trace: Trace, thorough: bool) -> Result<Analysis, Halt> {
         let unlimited = trace.refusal.as_ref().filter(|_| thorough).and_then(|_| {
             let mut rerun = run.rerun(run.project.clone(), &trace);
             rerun.unlimited = true;
@@ -44,12 +49,17 @@ impl Analysis {
             run.unlimited = false;
             trace = run.trace(arithmetic, None)?;
         }
+        let (stores, verdict) = Default::default();
+        Ok(Analysis { run, arithmetic: arithmetic.clone(), trace, unlimited, stores, verdict })
+    }
+
+    pub fn judged(self, thorough: bool) -> Result<Analysis, Halt> {
+        let Analysis { mut run, arithmetic, trace, unlimited, mut stores, .. } = self;
         let (moments, seen) = (judge::moments(&trace, thorough), Rc::new(RefCell::new(Vec::new())));
-        let mut stores = Stores::default();
         if !moments.is_empty() {
             let log = seen.clone();
             let sink = move |heap| log.borrow_mut().push(super::inspect::seen(heap));
-            stores = run.look(arithmetic, &moments, Detail::Stores, sink)?.0;
+            stores = run.look(&arithmetic, &moments, Detail::Stores, sink)?.0;
         }
         let mut verdict = judge::judge(&Evidence {
             trace: &trace,
@@ -61,7 +71,7 @@ impl Analysis {
             quote: &|site| run.project.quote(site).to_owned(),
         });
         verdict.cases.retain(|case| thorough || case.suspicion.is_none());
-        Ok(Analysis { run, arithmetic: arithmetic.clone(), trace, unlimited, stores, verdict })
+        Ok(Analysis { run, arithmetic, trace, unlimited, stores, verdict })
     }
 
     /// The run that an edit is compared with: the one that goes furthest.

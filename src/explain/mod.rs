@@ -25,7 +25,7 @@ pub use analysis::inspect;
 pub use ceiling::highest;
 pub use diagnose::diagnose;
 pub use examiner::Examiner;
-pub use fit::{Planner, largest_batch};
+pub use fit::Planner;
 
 pub use judge::{composition, count, size};
 pub use play::play;

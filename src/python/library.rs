@@ -40,6 +40,12 @@ mod downloads {
         ARRIVED.with_borrow_mut(|arrived| arrived.insert(name, bytes.leak()));
     }
 
+    /// `scripts/tables.py` puts a call of this before all code that reads the tables which it takes out of the module.
+    #[unsafe(export_name = "needTables")]
+    extern "C" fn need_tables() {
+        download("tables.bin");
+    }
+
     pub(super) fn present(name: &str) -> Option<&'static [u8]> {
         ARRIVED.with_borrow(|arrived| arrived.get(name).copied())
     }

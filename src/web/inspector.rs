@@ -167,11 +167,15 @@ impl Inspector {
         findings.get(self.finding).or(findings.first())
     }
 
-    /// The inspection that is wanted, and the next part of the fit if that is too. Its first part waits for nothing.
+    /// The inspection that is wanted, and the next part of the fit if that is too. Its first part waits for nothing,
+    /// not even for the run.
     fn wanted(&self, playback: &Playback) -> Vec<Query> {
-        let Some((recording, values)) = playback.inspectable() else { return Vec::new() };
+        let fit = self.answers.fit().1.filter(|_| self.selection.view == Some(View::Fit));
+        let Some((recording, values)) = playback.inspectable() else {
+            return Vec::from_iter(fit.filter(|&fit| fit == Query::Fit(0) && playback.is_running()));
+        };
         let inspect = Query::Inspect { moment: self.selection.moment_in(recording, self.finding(playback)), values };
-        match self.answers.fit().1.filter(|_| self.selection.view == Some(View::Fit)) {
+        match fit {
             Some(Query::Fit(0)) => vec![Query::Fit(0), inspect],
             fit => [inspect].into_iter().chain(fit).collect(),
         }
@@ -241,7 +245,7 @@ impl Inspector {
         let (finding, wanted) = (self.finding(playback), self.wanted(playback));
         let recording = playback.inspectable().map(|(recording, _)| recording);
         let answer = match wanted.first() {
-            Some(_) if self.selection.view == Some(View::Fit) => self.answers.fit().0.cloned(),
+            _ if self.selection.view == Some(View::Fit) => self.answers.fit().0.cloned(),
             first => first.and_then(|&query| self.answers.get(query)).cloned(),
         };
         let is_missing = wanted.iter().any(|&query| self.answers.get(query).is_none());

@@ -1,9 +1,10 @@
 // Where values are computed, in a browser that has a WebGPU adapter.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { link, site } from "./harness.js";
+import { link, path, site } from "./harness.js";
 
 const browser = site({ webgpu: true });
 
@@ -34,21 +35,13 @@ test("runs that suspend leave the engine as they found it", async (t) => {
   }
 });
 
-test("without JSPI, the other worker computes on the CPU and the page says so", async (t) => {
+test("without JSPI, the engine computes on the CPU and the page says so", async (t) => {
   const profile = await browser.profile(t);
-  await profile.addInitScript(() => {
-    delete WebAssembly.Suspending;
-    delete WebAssembly.promising;
-  });
-  const downloads = [];
-  profile.on("request", (request) => downloads.push(request.url().split("/").at(-1)));
+  // The engine's workers are out of an init script's reach.
+  const bindings = `delete WebAssembly.Suspending; delete WebAssembly.promising; ${readFileSync(path("dist/engine.js"), "utf8")}`;
+  await profile.route("**/engine.js", (route) => route.fulfill({ body: bindings, contentType: "text/javascript" }));
   const playground = await (await browser.tab(profile)).settled();
   assert.ok((await printedLoss(playground)) > 2);
-  assert.deepEqual(downloads.filter((name) => /^worker.*wasm$/.test(name)), ["worker_cpu_bg.wasm"]);
-
-  // The script above does not reach into workers, so check that this build would not miss JSPI there either.
-  const bindings = await (await profile.request.get(`${browser.url}worker_cpu.js`)).text();
-  assert.doesNotMatch(bindings, /WebAssembly\.(Suspending|promising)/);
 
   await playground.choose("Compute", "WebGPU");
   assert.match(await playground.status.textContent(), /WebGPU is not available here.*on the CPU/);

@@ -226,7 +226,7 @@ export class Playground {
 
   /** The workers that run scripts, once the spare has joined the one for runs and the one for the views. */
   async engines() {
-    const isEngine = (worker) => worker.evaluate(() => performance.getEntriesByType("resource").some(({ name }) => /worker_.pu\.js/.test(name))).catch(() => false);
+    const isEngine = (worker) => worker.evaluate(() => performance.getEntriesByType("resource").some(({ name }) => name.endsWith("/engine.js"))).catch(() => false);
     for (;;) {
       const workers = this.page.workers();
       const found = await Promise.all(workers.map(isEngine));

@@ -133,7 +133,7 @@ test("200 reruns leave real memory as it was", async (t) => {
       await playground.page.evaluate(() => [...document.querySelectorAll("button")].find((button) => button.textContent === "Run").click());
       await playground.page.waitForSelector("main[aria-busy=false] .views[aria-busy=false]");
     }
-    const engines = await Promise.all((await playground.engines()).map((worker) => worker.evaluate(bytes, `${browser.url}worker_gpu.js`)));
+    const engines = await Promise.all((await playground.engines()).map((worker) => worker.evaluate(bytes, `${browser.url}engine.js`)));
     return { page: await playground.page.evaluate(bytes, `${browser.url}page.js`), engine: Math.max(...engines), workers: playground.page.workers().length };
   };
   const [early, late] = [await after(20), await after(180)];

@@ -12,7 +12,7 @@ const browser = site();
 async function realBytes(playground) {
   // Starting an engine again gives its instance.
   const size = async (address) => (await (await import(address)).default()).memory.buffer.byteLength;
-  return Promise.all((await playground.engines()).map((worker) => worker.evaluate(size, `${browser.url}worker_gpu.js`)));
+  return Promise.all((await playground.engines()).map((worker) => worker.evaluate(size, `${browser.url}engine.js`)));
 }
 
 for (const name of ["big_gpt2", "big_resnet50"]) {

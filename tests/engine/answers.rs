@@ -2,12 +2,13 @@
 
 use std::process::Command;
 
-use memgrad::explain::{Examiner, largest_batch, play};
+use memgrad::explain::{Examiner, play};
 use memgrad::trace::{self, BatchLimit, Compute, Event, Moment, Query, Settings};
 
 use crate::diagnosis::{fix, judged};
 use crate::explained::{Project, SCRIPT, Status, memgrad};
 use crate::growth::only;
+use crate::played::largest_batch;
 
 /// The loss falls by a fifth in each step, and first passes the test in step 20.
 fn converging(head: &str, rest: &str) -> Project {
@@ -97,7 +98,7 @@ batch_size, data, model = 32, torch.ones({samples}, 4), torch.nn.Linear(4, 2).cu
 {head}
     model(x.cuda()).sum().backward()"
         );
-        let batch = largest_batch(SCRIPT, &source, &Settings::default()).batch.unwrap();
+        let batch = largest_batch(&source, &Settings::default()).batch.unwrap();
         assert_eq!((batch.largest, batch.limit), (samples, BatchLimit::Data));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use memgrad::explain::{diagnose, largest_batch};
+use memgrad::explain::diagnose;
 use memgrad::trace::{BatchLimit, Change, Compute, Diagnosis, Event, Finding, FindingKind, Fix, Remedy, Settings};
 use serde_json::Value;
 
@@ -254,7 +254,7 @@ model(torch.ones(batch, 8, device='cuda')).relu().sum().backward()
 
 #[test]
 fn the_largest_batch_fits_and_one_more_does_not() {
-    let fit = largest_batch("script.py", SIZED, &Settings::default());
+    let fit = played::largest_batch(SIZED, &Settings::default());
     let batch = fit.batch.unwrap();
     assert_eq!((fit.fits, batch.site.line, batch.current, batch.limit), (Some(true), 4, 32, BatchLimit::Memory));
     assert_eq!(fit.modules.iter().map(|module| module.bands.total()).sum::<u64>(), fit.bands.total());
@@ -262,14 +262,14 @@ fn the_largest_batch_fits_and_one_more_does_not() {
     assert_eq!((fails(batch.largest), fails(batch.largest + 1)), (false, true));
 
     let given = Settings { args: vec!["--batch-size=100000".to_owned()], ..Settings::default() };
-    let fit = largest_batch("script.py", SIZED, &given);
+    let fit = played::largest_batch(SIZED, &given);
     assert_eq!((fit.fits, fit.batch.map(|it| (it.largest, it.source))), (Some(false), Some((batch.largest, None))));
 }
 
 #[test]
 fn where_cudnn_runs_the_largest_batch_leaves_a_margin() {
     let source = SIZED.replace("Linear(8, 2**20)", "Conv1d(8, 64, 1)").replace("batch, 8,", "batch, 8, 2**16,");
-    let fit = largest_batch("script.py", &source, &Settings::default());
+    let fit = played::largest_batch(&source, &Settings::default());
     assert!(fit.message.ends_with("That leaves 7% of the GPU free for cuDNN's scratch memory."), "{}", fit.message);
     let largest = fit.batch.unwrap().largest;
     let fails = |size: u64| played::shapes(&source.replace("=32", &format!("={size}"))).outcome().failure.is_some();
@@ -278,8 +278,7 @@ fn where_cudnn_runs_the_largest_batch_leaves_a_margin() {
 
 #[test]
 fn a_number_that_does_not_change_the_peak_is_no_batch_size() {
-    let fit =
-        largest_batch("script.py", "import torch\nbatch_size = 8\nx = torch.eye(99).cuda()\n", &Settings::default());
+    let fit = played::largest_batch("import torch\nbatch_size = 8\nx = torch.eye(99).cuda()\n", &Settings::default());
     assert!(fit.batch.is_none() && fit.message.contains("No batch size was found"), "{fit:?}");
 }
 

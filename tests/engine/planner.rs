@@ -143,6 +143,14 @@ fn the_cheapest_plan_fits_and_nothing_in_it_is_offered_again() {
 }
 
 #[test]
+fn the_first_answer_to_a_script_that_runs_out_has_the_figures_of_the_next() {
+    let mut planner = Planner::new("script.py", LLAMA, &on(GpuModel::Sized(12 << 10)));
+    let (first, next) = (planner.after(0).clone(), planner.after(1).clone());
+    assert!(first.fits == Some(false) && first.modules.is_empty() && !next.modules.is_empty());
+    assert_eq!(Fit { modules: next.modules.clone(), pending: next.pending.clone(), ..first }, next);
+}
+
+#[test]
 fn every_starter_runs() {
     let short =
         |starter: Starter| starter.source().replace("    device_map", "    num_hidden_layers=1,\n    device_map");

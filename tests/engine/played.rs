@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use memgrad::explain::play;
-use memgrad::trace::{Compute, Event, Outcome, Settings, Step, Stream, Toggle};
+use memgrad::explain::{Planner, play};
+use memgrad::trace::{Compute, Event, Fit, Outcome, Settings, Step, Stream, Toggle};
 
 /// The events of one pass, from its `Started`.
 pub struct Pass(pub Vec<Event>);
@@ -55,4 +55,11 @@ pub fn passes(source: &str, compute: Compute) -> Vec<Pass> {
 /// The pass on shapes that stands.
 pub fn shapes(source: &str) -> Pass {
     passes(source, Compute::Shapes).pop().expect("there is a pass")
+}
+
+/// The planner's answer, as far as the largest batch.
+pub fn largest_batch(source: &str, settings: &Settings) -> Fit {
+    let mut planner = Planner::new("script.py", source, settings);
+    let has_batch = |fit: &Fit| fit.message.contains("batch") || fit.pending.is_none();
+    (0..).map(|parts| planner.after(parts).clone()).find(has_batch).expect("the planner ends")
 }

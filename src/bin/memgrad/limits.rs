@@ -1,11 +1,12 @@
 //! Ends the command when a script takes too long or too much real memory. In the page, its worker is ended instead.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use memgrad::compute::live_bytes;
+use memgrad::heap::Pooled;
 use memgrad::python::frames::current_site;
 
 use super::TROUBLE;
@@ -77,25 +78,25 @@ struct Metered;
 #[global_allocator]
 static ALLOCATOR: Metered = Metered;
 
-// SAFETY: every call goes to the system's allocator unchanged, and `charge` never unwinds.
+// SAFETY: every call goes to `Pooled` unchanged, and `charge` never unwinds.
 unsafe impl GlobalAlloc for Metered {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         charge(layout.size() as i64);
-        unsafe { System.alloc(layout) }
+        unsafe { Pooled.alloc(layout) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         charge(layout.size() as i64);
-        unsafe { System.alloc_zeroed(layout) }
+        unsafe { Pooled.alloc_zeroed(layout) }
     }
 
     unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         charge(size as i64 - layout.size() as i64);
-        unsafe { System.realloc(pointer, layout, size) }
+        unsafe { Pooled.realloc(pointer, layout, size) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         ROOM.set(ROOM.get().saturating_add(layout.size() as i64));
-        unsafe { System.dealloc(pointer, layout) }
+        unsafe { Pooled.dealloc(pointer, layout) }
     }
 }

@@ -2,18 +2,21 @@
 
 use std::collections::VecDeque;
 
+use super::add_batch;
 use super::curves::{self, Axis};
+use super::need::{self, Need, State};
 use super::options::{self, Found, Ladder};
 use super::search::{Next, Search};
 use super::trial::{Bench, Ground, Tried};
-use super::{add_batch, first_answer};
 use crate::explain::analysis::Analysis;
 use crate::explain::facts::Stop;
 use crate::explain::run::Run;
 use crate::python::Script;
+use crate::tensor::session::Halt;
 use crate::trace::{Band, Fit, Settings, Variant};
 
 enum Task {
+    Look,
     Batch,
     Survey,
     Option(Vec<Ladder>),
@@ -24,6 +27,7 @@ enum Task {
 impl Task {
     fn describe(&self) -> String {
         match self {
+            Task::Look => "Looking at what holds the memory".to_owned(),
             Task::Batch => "Running the script with other batch sizes".to_owned(),
             Task::Survey => "Looking at how the script trains".to_owned(),
             Task::Option(ways) => format!("Rerunning with {}", ways[0][0].title),
@@ -33,6 +37,7 @@ impl Task {
     }
 }
 
+#[derive(Default)]
 pub struct Planner {
     fit: Fit,
     analysis: Option<Analysis>,
@@ -45,15 +50,25 @@ pub struct Planner {
 impl Planner {
     /// Has the first answer: whether the script fits, and what it needs.
     pub fn new(name: &str, source: &str, settings: &Settings) -> Self {
-        let (fit, analysis) = first_answer(Run::new(Script::new(name, source), settings));
-        let tasks = match &analysis {
-            None => vec![],
-            // No edit can be proven on a script that fails whatever its GPU.
-            Some(it) if !matches!(it.baseline().1.stop, Stop::Finished | Stop::Limit) => vec![Task::Batch],
-            Some(_) if fit.fits == Some(true) => vec![Task::Batch, Task::Survey],
-            Some(_) => vec![Task::Survey, Task::Plan, Task::Batch],
+        let (mut planner, run) = (Self::default(), Run::new(Script::new(name, source), settings));
+        planner.take(need::find(run.clone()), &run);
+        planner
+    }
+
+    fn take(&mut self, found: Result<Need, Halt>, run: &Run) {
+        let Need { fit, analysis, state } = match found {
+            Ok(need) => need,
+            Err(halt) => return self.fit = Fit { message: run.describe(&halt), ..Fit::default() },
         };
-        Self { fit, analysis, bench: None, search: Search::default(), tasks: tasks.into(), done: 0 }
+        self.tasks.extend(match state {
+            State::Glanced => vec![Task::Look],
+            State::Closed => vec![],
+            // No edit can be proven on a script that fails whatever its GPU.
+            _ if !matches!(analysis.baseline().1.stop, Stop::Finished | Stop::Limit) => vec![Task::Batch],
+            _ if fit.fits == Some(true) => vec![Task::Batch, Task::Survey],
+            _ => vec![Task::Survey, Task::Plan, Task::Batch],
+        });
+        (self.fit, self.analysis) = (fit, Some(analysis));
     }
 
     /// The answer once at least so many parts are done, or all.
@@ -70,6 +85,11 @@ impl Planner {
 
     fn perform(&mut self, task: Task) -> Option<()> {
         match task {
+            Task::Look => {
+                let analysis = self.analysis.take()?;
+                let run = analysis.run.clone();
+                self.take(need::look_closer(analysis), &run);
+            }
             Task::Batch => add_batch(&mut self.fit, self.analysis.as_ref()?),
             Task::Survey => self.survey(Bench::new(self.analysis.clone()?)),
             Task::Option(ways) => _ = ways.into_iter().find_map(|ladder| self.prove(ladder)),

@@ -1,7 +1,8 @@
 //! Bisects on one number, for the largest batch size that fits.
 
 use super::knobs::Knob;
-use super::{hold_back, margin, overflow};
+use super::need::overflow;
+use super::{hold_back, margin};
 use crate::explain::analysis::Analysis;
 use crate::explain::facts::{Stop, Trace, allocated};
 use crate::explain::run::Run;

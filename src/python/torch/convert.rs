@@ -82,7 +82,7 @@ into_py! {
     Variable => |variable, vm| PyTensor::wrap(variable, &registry::get()?.tensor, vm)?,
     Tensor => |tensor, vm| Variable::from(tensor).into_py(vm)?,
     DType => |dtype, _vm| registry::get()?.dtypes[dtype as usize].clone(),
-    Device => |device, vm| registry::get()?.device.as_object().call((device.to_string(),), vm)?,
+    Device => |device, vm| registry::get()?.device_object(device, vm)?,
     Size => |Size(shape), vm| registry::get()?.size.call((shape.into_py(vm)?,), vm)?,
     Rc<Node> => |node, vm| {
         let class = registry::get()?.node_class.call((node.name.as_ref(),), vm)?.try_into_value(vm)?;

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustpython_vm::builtins::PyTypeRef;
-use rustpython_vm::{PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use crate::tensor::{DType, Device, Error, ErrorKind, Result};
 
@@ -21,6 +21,19 @@ pub struct Registry {
     pub out_of_memory: PyTypeRef,
     pub halt: PyTypeRef,
     pub default_device: Cell<Device>,
+    devices: RefCell<Vec<(Device, PyObjectRef)>>,
+}
+
+impl Registry {
+    /// Optimizers ask every parameter for its device at every step, so each device's object is made once.
+    pub fn device_object(&self, device: Device, vm: &VirtualMachine) -> PyResult {
+        if let Some((_, object)) = self.devices.borrow().iter().find(|(known, _)| *known == device) {
+            return Ok(object.clone());
+        }
+        let object = self.device.as_object().call((device.to_string(),), vm)?;
+        self.devices.borrow_mut().push((device, object.clone()));
+        Ok(object)
+    }
 }
 
 thread_local! {
@@ -43,6 +56,7 @@ pub fn fill(types: &PyObject, tensor: PyTypeRef, vm: &VirtualMachine) -> PyResul
         out_of_memory: class("OutOfMemoryError")?,
         halt: class("Halt")?,
         default_device: Cell::new(Device::Cpu),
+        devices: RefCell::default(),
     };
     drop(REGISTRY.replace(Some(Rc::new(registry))));
     Ok(())

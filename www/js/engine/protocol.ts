@@ -4,13 +4,19 @@
 
 import type { Dropped } from "../dropped/tree.ts";
 
+/** The download that scripts/tables.py takes out of the engine. */
+export const TABLES = "tables.bin";
+
+/** From the loader: how much has arrived, and then the engine, or why there is none. */
+export type Loading = number | WebAssembly.Module | string;
+
 /** The first message to the engine's worker. The second is its port to the relay. */
 export interface Boot {
   module: WebAssembly.Module;
-  /** The address of wasm-bindgen's JavaScript for the module. */
+  /** The address of engine.js. */
   bindings: string;
-  /** The Python that scripts have needed so far, by file name. */
-  downloads: Map<string, Uint8Array>;
+  /** What scripts have needed so far, by file name. */
+  downloads: Map<string, Uint8Array<ArrayBuffer>>;
 }
 
 export interface Request {

@@ -1,9 +1,6 @@
 // What all the page's engines share: the downloads, and a spare worker that is ready to run.
 
-import type { Boot } from "./protocol.ts";
-
-/** Reading a result back from WebGPU needs JSPI, and a module that uses JSPI does not load without it. */
-export const BUILD = "Suspending" in WebAssembly && "gpu" in navigator ? "worker_gpu" : "worker_cpu";
+import type { Boot, Loading } from "./protocol.ts";
 
 /** A new spare waits so long, since it would compete with the run that took the last. */
 const SPARE_DELAY_MS = 150;
@@ -21,43 +18,32 @@ export function starter(file: string): () => Worker {
 export const newRelay = starter("relay.js");
 const newWorker = starter("worker.js");
 
-async function get(file: string): Promise<Response> {
-  const response = await fetch(address(file));
-  if (!response.ok) throw new Error(`the server answered ${response.status}`);
-  return response;
-}
-
-async function follow(response: Response, onProgress: (fraction: number) => void): Promise<void> {
-  // The header counts compressed bytes, and we see them expanded: by about three, for this module.
-  const expected = Number(response.headers.get("Content-Length")) * (response.headers.has("Content-Encoding") ? 3 : 1);
-  let [received, shown] = [0, 0];
-  const write = (chunk: Uint8Array): void => {
-    received += chunk.length;
-    const fraction = Math.min(received / expected, 0.99);
-    if (expected && fraction > shown + 0.05) onProgress((shown = fraction));
-  };
-  await response.body?.pipeTo(new WritableStream({ write }));
-}
-
-async function download(onProgress: (fraction: number) => void): Promise<WebAssembly.Module> {
-  const response = await get(`${BUILD}_bg.wasm`);
-  const following = follow(response.clone(), onProgress);
-  // Not every host knows this type.
-  const typed = new Response(response.body, { headers: { "Content-Type": "application/wasm" } });
-  const [module] = await Promise.all([WebAssembly.compileStreaming(typed), following]);
-  onProgress(1);
-  return module;
+function download(onProgress: (fraction: number) => void): Promise<WebAssembly.Module> {
+  const loader = starter("loader.js")();
+  loader.postMessage(address("engine.xz"));
+  const loading = new Promise<WebAssembly.Module>((resolve, reject) => {
+    loader.addEventListener("error", () => reject(new Error("its loader did not start")));
+    loader.addEventListener("message", ({ data }: MessageEvent<Loading>) => {
+      if (typeof data === "string") return reject(new Error(data));
+      onProgress(typeof data === "number" ? data : 1);
+      if (typeof data !== "number") resolve(data);
+    });
+  });
+  return loading.finally(() => loader.terminate());
 }
 
 let downloading: Promise<WebAssembly.Module> | undefined;
-const downloads = new Map<string, Uint8Array>();
+const downloads = new Map<string, Uint8Array<ArrayBuffer>>();
 let spare: Worker | undefined;
 let spareTimer: number | undefined;
 
+export function bootOf(module: WebAssembly.Module): Boot {
+  return { module, bindings: address("engine.js"), downloads };
+}
+
 function boot(module: WebAssembly.Module): Worker {
   const worker = newWorker();
-  const message: Boot = { module, bindings: address(`${BUILD}.js`), downloads };
-  worker.postMessage(message);
+  worker.postMessage(bootOf(module));
   return worker;
 }
 
@@ -81,10 +67,11 @@ export async function loadEngine(onProgress: (fraction: number) => void): Promis
   }
 }
 
-/** Workers that are taken from now on have the rare Python modules, or one of the bundles. */
+/** Workers that are taken from now on have the rare Python modules, the tables, or one of the bundles, whose names have a hash. */
 export async function addDownload(name: string): Promise<void> {
   if (downloads.has(name)) return;
-  const response = await get(name === "library.bin" ? name : `bundles/${name}`);
+  const response = await fetch(address(name.includes("-") ? `bundles/${name}` : name));
+  if (!response.ok) throw new Error(`the server answered ${response.status}`);
   downloads.set(name, new Uint8Array(await response.arrayBuffer()));
   dropSpare();
 }

@@ -1,7 +1,5 @@
 // The page's side of working offline. service-worker.ts is the other.
 
-import { BUILD } from "../engine/supply.ts";
-
 let registration: ServiceWorkerRegistration | undefined;
 
 /** Calls `onUpdate` when a newer version has been stored whole, and waits to take over. */
@@ -14,7 +12,7 @@ export async function keepOffline(onUpdate: () => void): Promise<void> {
       if (controlled) location.reload();
       controlled = true;
     });
-    const found = await workers.register(`service-worker.js?engine=${BUILD}`);
+    const found = await workers.register("service-worker.js");
     const check = (): void => {
       if (found.waiting && found.active) onUpdate();
       found.installing?.addEventListener("statechange", check, { once: true });

@@ -1,5 +1,7 @@
 // Serves one whole version of the site from a cache. A newer one is stored beside it, and waits to be asked for.
 
+import { unpack } from "../engine/unpack.ts";
+
 /** scripts/offline.js puts this before the bundle. `files` has each file's integrity hash. */
 declare const RELEASE: { version: string; files: Record<string, string> };
 
@@ -22,15 +24,15 @@ declare const self: {
 const { scope } = self.registration;
 /** Copies of the site in other folders of this origin have caches of their own. */
 const PREFIX = `memgrad ${scope} `;
-const ENGINE = new URL(location.href).searchParams.get("engine") ?? "";
-const CACHE = `${PREFIX}${RELEASE.version} ${ENGINE}`;
-/** A browser needs only one of the engine's two builds. */
-const FILES = Object.keys(RELEASE.files).filter((file) => !/^worker_[cg]pu/.test(file) || file.startsWith(ENGINE));
+const CACHE = PREFIX + RELEASE.version;
+const FILES = Object.keys(RELEASE.files);
 
 /** The hashes make this fail on a site that is half uploaded, and the old version then stays. */
 async function store(): Promise<void> {
   const requests = FILES.map((file) => new Request(file, { cache: "no-cache", integrity: RELEASE.files[file] }));
-  await (await caches.open(CACHE)).addAll(requests);
+  const cache = await caches.open(CACHE);
+  await cache.addAll(requests);
+  await cache.put("engine.xz", unpack((await cache.match("engine.xz", { ignoreVary: true }))!));
 }
 
 async function takeOver(): Promise<void> {

@@ -3,7 +3,7 @@
 import type { Boot } from "../engine/protocol.ts";
 
 /** The worker's first message. Each later one is a `trace::Question`, as JSON. */
-export interface Opening extends Pick<Boot, "module" | "bindings"> {
+export interface Opening extends Boot {
   file: File;
 }
 

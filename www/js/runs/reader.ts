@@ -1,6 +1,7 @@
 // Recordings and memory snapshots that are dropped or chosen. Each is read by a worker of its own.
 
-import { address, BUILD, loadEngine, starter } from "../engine/supply.ts";
+import { TABLES } from "../engine/protocol.ts";
+import { addDownload, bootOf, loadEngine, starter } from "../engine/supply.ts";
 import { failed, type Opening, type Said } from "./protocol.ts";
 
 const newWorker = starter("reader.js");
@@ -46,8 +47,9 @@ export class RunReader {
     const notLoaded = (): void => hear(failed(`The engine could not be loaded, so ${file.name} was not opened. Try again.`));
     this.#worker.addEventListener("error", notLoaded);
     this.#worker.addEventListener("message", ({ data }: MessageEvent<Said>) => hear(data));
-    const open = (module: WebAssembly.Module): void => this.#worker.postMessage({ module, bindings: address(`${BUILD}.js`), file } satisfies Opening);
-    loadEngine(() => {}).then(open, notLoaded);
+    const open = ([module]: [WebAssembly.Module, void]): void => this.#worker.postMessage({ ...bootOf(module), file } satisfies Opening);
+    // A recording's sources are parsed, and may name a character.
+    Promise.all([loadEngine(() => {}), addDownload(TABLES)]).then(open, notLoaded);
   }
 
   ask(question: string): void {

@@ -1,12 +1,7 @@
 // The worker that reads one recording or snapshot, a part at a time, and then answers questions about it.
 
+import { load } from "../engine/load.ts";
 import { failed, type Opening, type Said } from "./protocol.ts";
-
-interface Bindings {
-  default(options: { module_or_path: WebAssembly.Module }): Promise<unknown>;
-  openRun(name: string, length: number, next: (most: number) => Uint8Array): string;
-  askRun(question: string): string;
-}
 
 /** Only workers have it, and this project's types are a page's. */
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
@@ -30,11 +25,10 @@ function parts(file: File): (most: number) => Uint8Array {
   };
 }
 
-async function serve({ module, bindings, file }: Opening): Promise<void> {
+async function serve({ file, ...boot }: Opening): Promise<void> {
   const stopped = (error: unknown): void => say(failed(`The reader of ${file.name} stopped, which is a fault in memgrad. (${error})`));
   addEventListener("unhandledrejection", ({ reason }) => stopped(reason));
-  const engine: Bindings = await import(bindings);
-  await engine.default({ module_or_path: module });
+  const engine = await load(boot);
   addEventListener("message", async ({ data }: MessageEvent<string>) => say(engine.askRun(data)));
   say(engine.openRun(file.name, file.size, parts(file)));
 }

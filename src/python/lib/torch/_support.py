@@ -76,5 +76,5 @@ def by_device_and_dtype(tensors: Iterable[Tensor]) -> list[list[Tensor]]:
     """The lists on which PyTorch launches one foreach kernel each."""
     groups: dict[Any, list[Tensor]] = {}
     for tensor in tensors:
-        groups.setdefault((tensor.device, tensor.dtype), []).append(tensor)
+        groups.setdefault((id(tensor.device), id(tensor.dtype)), []).append(tensor)
     return list(groups.values())

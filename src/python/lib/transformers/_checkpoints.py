@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from _library import gap
+from _sandbox.files import open_file
 
 from transformers._configs import sizes, tokens
 
@@ -128,7 +129,7 @@ _claimed: list[str] = []
 
 def _read(path: str) -> dict[str, Any] | None:
     try:
-        with open(path) as file:
+        with open_file(path, "r") as file:
             text = file.read()
     except OSError:
         return None

@@ -143,12 +143,12 @@ def load(kind: Any, name: Any, args: tuple[Any, ...], options: dict[str, Any]) -
 
     if device.type == "cuda":
         parameters = sorted(model.named_parameters(), key=_natural)
-        size = sum(getattr(it, "_packed_bytes", None) or _bytes(it) for _, it in parameters)
+        size = sum(it._packed_bytes if hasattr(type(it), "_quantize") else _bytes(it) for _, it in parameters)
         if isinstance(device_map, str) and device_map in _AUTOMATIC:
             _check_room(model, size, device, limits, 1.0 if quantization is None else 0.9)
         _warm_up(size, device)
         for _, parameter in parameters:
-            if hasattr(parameter, "_quantize"):
+            if hasattr(type(parameter), "_quantize"):
                 parameter._quantize(device)
             else:
                 parameter.data = parameter.data.to(device)

@@ -86,6 +86,8 @@ pub fn FitView(Props { fit, caveats, card, fresh, act }: &Props) -> Html {
             }
             if total > 0 {
                 <table><caption>{ format!("{when}, by category") }</caption><tbody>{ for categories }</tbody></table>
+            }
+            if !kinds.is_empty() {
                 <table><caption>{ format!("{when}, by kind of module") }</caption><tbody>{ for by_kind }</tbody></table>
                 <table class="modules">
                     <caption>{ format!("{when}, by module") }</caption>

@@ -36,10 +36,6 @@ def _type_name(value: object) -> str:
     return kind.__name__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__qualname__}"
 
 
-def _join(prefix: str, name: str) -> str:
-    return f"{prefix}.{name}" if prefix else name
-
-
 def _converted(parameter: Parameter, fn: Callable[[Tensor], Tensor]) -> Parameter:
     """The same parameter with new contents. Only to or from the meta device is it another, which ends any tie."""
     grad, data = parameter.grad, fn(parameter)
@@ -226,14 +222,25 @@ class Module:
         self, memo: set[Module] | None = None, prefix: str = "", remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Module]]:
         seen = set() if memo is None else memo
-        if self in seen:
-            return
-        if remove_duplicate:
-            seen.add(self)
-        yield prefix, self
-        for name, child in self._modules.items():
-            if child is not None:
-                yield from child.named_modules(seen, _join(prefix, name), remove_duplicate)
+        # A generator for each module would pass every item up through all the levels above it.
+        levels = [("", iter([(prefix, self)]))]
+        while levels:
+            above, children = levels[-1]
+            for name, module in children:
+                if module is None or module in seen:
+                    continue
+                path = f"{above}.{name}" if above else name
+                if module is not self and type(module).named_modules is not Module.named_modules:
+                    yield from module.named_modules(seen, path, remove_duplicate)
+                    continue
+                if remove_duplicate:
+                    seen.add(module)
+                yield path, module
+                if own := module._modules:
+                    levels.append((path, iter(own.items())))
+                    break
+            else:
+                levels.pop()
 
     def _members(self, table: str, prefix: str, recurse: bool, unique: bool) -> Iterator[tuple[str, Any]]:
         seen = set()
@@ -242,7 +249,7 @@ class Module:
                 if member is not None and id(member) not in seen:
                     if unique:
                         seen.add(id(member))
-                    yield _join(path, name), member
+                    yield f"{path}.{name}" if path else name, member
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
@@ -333,10 +340,11 @@ class Module:
         """Converts one tensor at a time: children, then each parameter and its gradient, then buffers."""
         for child in self.children() if recurse else ():
             child._apply(fn)
-        with torch.no_grad():
-            for name, parameter in self._parameters.items():
-                if parameter is not None:
-                    self._parameters[name] = _converted(parameter, fn)
+        if self._parameters:
+            with torch.no_grad():
+                for name, parameter in self._parameters.items():
+                    if parameter is not None:
+                        self._parameters[name] = _converted(parameter, fn)
         for name, buffer in self._buffers.items():
             if buffer is not None:
                 self._set_buffer(name, buffer._moved(fn(buffer)) if is_lazy(buffer) else fn(buffer))
