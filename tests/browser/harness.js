@@ -33,9 +33,10 @@ async function serve(host) {
     if (host.unreachable) return request.socket.destroy();
     const { pathname } = new URL(request.url, "http://127.0.0.1");
     const file = pathname.slice(FOLDER.length) || "index.html";
-    const body = pathname.startsWith(FOLDER) ? await readFile(join(host.folder, file)).catch(() => null) : null;
+    const source = file === "engine.xz" && !host.packed ? path("target/engine/engine_bg.wasm") : join(host.folder, file);
+    const body = pathname.startsWith(FOLDER) ? await readFile(source).catch(() => null) : null;
     if (!body) return response.writeHead(404).end();
-    response.writeHead(200, { "Content-Type": TYPES[extname(file)] ?? "application/octet-stream", "Content-Length": body.length });
+    response.writeHead(200, { "Content-Type": TYPES[extname(source)] ?? "application/octet-stream", "Content-Length": body.length });
     response.end(body);
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
@@ -46,6 +47,9 @@ async function serve(host) {
 export class Site {
   folder = path("dist");
   unreachable = false;
+  /** Otherwise the engine is served as the service worker keeps it. */
+  packed = true;
+  #keeper;
 
   async listen() {
     this.server = await serve(this);
@@ -54,7 +58,7 @@ export class Site {
 
   async start({ webgpu = false } = {}) {
     await this.listen();
-    const args = [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu", "--disable-background-networking", "--disable-component-update"];
+    const args = [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu", "--disable-background-networking", "--disable-component-update", "--process-per-site"];
     this.browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args });
     return this;
   }
@@ -64,21 +68,59 @@ export class Site {
     this.server?.close();
   }
 
-  /** A browser profile with nothing stored. The test `t` fails on an uncaught error or a request to another origin. */
-  async profile(t, { otherOrigin, ...options } = {}) {
+  async #context(options) {
     const permissions = ["clipboard-read", "clipboard-write"];
     const context = await this.browser.newContext({ viewport: { width: 1440, height: 900 }, permissions, serviceWorkers: "block", ...options });
     context.setDefaultTimeout(PATIENCE_MS);
+    return context;
+  }
+
+  /** Fails the test `t` on an uncaught error or a request to another origin, once `release` has closed its pages. */
+  #watch(t, context, otherOrigin, release) {
     const faults = [];
-    context.on("weberror", (error) => faults.push(String(error.error())));
-    context.on("console", (message) => /Content Security Policy|panicked/.test(message.text()) && faults.push(message.text()));
     const origins = [new URL(this.url).origin, otherOrigin].filter(Boolean);
-    context.on("request", (request) => origins.some((origin) => request.url().includes(origin)) || faults.push(request.url()));
+    const listeners = Object.entries({
+      weberror: (error) => faults.push(String(error.error())),
+      console: (message) => /Content Security Policy|panicked/.test(message.text()) && faults.push(message.text()),
+      request: (request) => origins.some((origin) => request.url().includes(origin)) || faults.push(request.url()),
+    });
+    for (const listener of listeners) context.on(...listener);
     t.after(async () => {
-      await context.close();
+      await release();
+      for (const listener of listeners) context.off(...listener);
       assert.deepEqual(faults, []);
     });
     return context;
+  }
+
+  /** A browser profile with nothing stored. */
+  async profile(t, { otherOrigin, ...options } = {}) {
+    const context = await this.#context(options);
+    return this.#watch(t, context, otherOrigin, () => context.close());
+  }
+
+  /**
+   * A profile that is emptied after each test, and not closed. One page stays open and holds the site's modules, so that
+   * the others, which share its process, find them compiled. That halves the time of most tests.
+   */
+  async #reusedProfile(t) {
+    const keeper = this.#keeper ?? (await this.#newKeeper());
+    const context = keeper.context();
+    this.#keeper = undefined;
+    return this.#watch(t, context, undefined, async () => {
+      await Promise.all(context.pages().filter((page) => page !== keeper).map((page) => page.close()));
+      await keeper.evaluate(() => localStorage.clear());
+      this.#keeper = keeper;
+    });
+  }
+
+  async #newKeeper() {
+    const keeper = await (await this.#context()).newPage();
+    await keeper.goto(`${this.url}icon.svg`);
+    await keeper.evaluate(async () => {
+      window.modules = await Promise.all(["engine.xz", "page_bg.wasm"].map((file) => WebAssembly.compileStreaming(fetch(file))));
+    });
+    return keeper;
   }
 
   async tab(context, fragment = "") {
@@ -87,15 +129,15 @@ export class Site {
     return new Playground(page);
   }
 
-  /** Opens the page in a new profile, and waits for its run to end. */
+  /** Opens the page in a profile with nothing stored, and waits for its run to end. */
   async open(t, fragment = "") {
-    return (await this.tab(await this.profile(t), fragment)).settled();
+    return (await this.tab(await (this.packed ? this.profile(t) : this.#reusedProfile(t)), fragment)).settled();
   }
 }
 
 /** A site that lasts for the calling file's tests. */
-export function site(options) {
-  const started = new Site();
+export function site({ packed = false, ...options } = {}) {
+  const started = Object.assign(new Site(), { packed });
   before(() => started.start(options));
   after(() => started.stop());
   return started;

@@ -9,7 +9,7 @@ import { test } from "node:test";
 
 import { link, path, site } from "./harness.js";
 
-const browser = site();
+const browser = site({ packed: true });
 
 test("after one visit the site works offline, and a new version replaces it whole", async (t) => {
   const profile = await browser.profile(t, { serviceWorkers: "allow" });
