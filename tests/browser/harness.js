@@ -14,7 +14,7 @@ import { chromium } from "playwright-core";
 
 const ROOT = new URL("../../", import.meta.url);
 const FOLDER = "/courses/ml/";
-const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".wasm": "application/wasm" };
+export const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".wasm": "application/wasm" };
 /** Only there to end a hung test. Speed is the benchmarks' business. */
 export const PATIENCE_MS = 240_000;
 
@@ -75,13 +75,13 @@ export class Site {
     return context;
   }
 
-  /** Fails the test `t` on an uncaught error or a request to another origin, once `release` has closed its pages. */
+  /** Fails the test `t` on an uncaught error, a wrong replay or a request to another origin, once `release` has closed its pages. */
   #watch(t, context, otherOrigin, release) {
     const faults = [];
     const origins = [new URL(this.url).origin, otherOrigin].filter(Boolean);
     const listeners = Object.entries({
       weberror: (error) => faults.push(String(error.error())),
-      console: (message) => /Content Security Policy|panicked/.test(message.text()) && faults.push(message.text()),
+      console: (message) => /Content Security Policy|panicked|differs from the live/.test(message.text()) && faults.push(message.text()),
       request: (request) => origins.some((origin) => request.url().includes(origin)) || faults.push(request.url()),
     });
     for (const listener of listeners) context.on(...listener);

@@ -1,7 +1,7 @@
 // The editor of a script and its files.
 
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
-import { python } from "@codemirror/lang-python";
+import { pythonLanguage } from "@codemirror/lang-python";
 import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
 import { search, searchKeymap } from "@codemirror/search";
 import { EditorState, type Extension, type StateEffect, type Transaction } from "@codemirror/state";
@@ -77,7 +77,7 @@ export class Editor {
       bracketMatching(),
       indentOnInput(),
       indentUnit.of("    "),
-      python(),
+      pythonLanguage,
       theme,
       toggleControls,
       errorMark,

@@ -1,20 +1,38 @@
 // The page's handle on the engine: it starts, stops and replaces a worker.
 
 import { dropped, type Dropped } from "../dropped/tree.ts";
+import { openingOf, remember } from "./openings.ts";
 import type { Batch, Request } from "./protocol.ts";
+import { Splice } from "./splice.ts";
 import { addDownload, loadEngine, newRelay, replenish, takeWorker } from "./supply.ts";
 
+/** The engine's download would take the bandwidth from a prerecorded first chart, so it waits for this. */
+let releaseDownload: () => void;
+const mayDownload = new Promise<void>((resolve) => (releaseDownload = resolve));
+
+/** A hidden tab paints nothing, so the wait has an end. */
+function painted(): Promise<void> {
+  return new Promise((resolve) => {
+    requestAnimationFrame(() => setTimeout(resolve));
+    setTimeout(resolve, 100);
+  });
+}
+
 export class Engine {
+  readonly #onEvents: (json: string, site?: string) => void;
   readonly #onDownload: (fraction: number) => void;
   readonly #onCrash: (reason: string) => void;
-  readonly #relay = newRelay();
+  #relay?: Worker;
   #module?: WebAssembly.Module;
   #worker?: Worker;
+  /** That worker has a request, and has not ended it. */
+  #isBusy = false;
   /** What that worker has been given. */
   #dropped?: Dropped | undefined;
   #runs = 0;
   /** The run whose events are wanted. The worker has it, or will once the downloads arrive. */
   #request?: Request;
+  #splice?: Splice;
   #deadline?: number;
 
   constructor(
@@ -22,33 +40,21 @@ export class Engine {
     onDownload: (fraction: number) => void,
     onCrash: (reason: string) => void,
   ) {
+    this.#onEvents = onEvents;
     this.#onDownload = onDownload;
     this.#onCrash = onCrash;
-    // The download goes on while the page draws itself. If it fails, the first run tries again and says so.
-    loadEngine(onDownload).catch(() => {});
-    this.#relay.addEventListener("error", () => onCrash("The engine could not be loaded. Reload the page."));
-    this.#relay.addEventListener("message", ({ data }: MessageEvent<Batch>) => {
-      const request = this.#request;
-      if (data.run !== request?.run) return;
-      if (data.end?.needs) {
-        this.stop();
-        void this.#start(request, data.end.needs);
-        return;
-      }
-      if (data.end) this.#request = undefined;
-      if (this.#module) replenish(this.#module);
-      onEvents(data.events, data.site);
-      if (data.end?.crash) this.#fail(data.end.crash);
-    });
+    // If the download fails, the first run tries again and says so.
+    mayDownload.then(() => loadEngine(onDownload)).catch(() => {});
   }
 
-  run(source: string, settings: string, query?: string): void {
-    this.stop();
-    void this.#start({ run: ++this.#runs, source, settings, query });
+  run(source: string, settings: string): void {
+    void this.#play(this.#begin(source, settings));
   }
 
   ask(source: string, settings: string, query: string, seconds: number): void {
-    this.run(source, settings, query);
+    const request = this.#begin(source, settings, query);
+    // A question follows a new chart, and would take a processor from its painting.
+    void painted().then(() => this.#start(request));
     const giveUp = (): void => this.#request && this.#fail(`This was stopped at the time limit of ${seconds / 60} minutes.`);
     this.#deadline = setTimeout(giveUp, seconds * 1000);
   }
@@ -56,21 +62,59 @@ export class Engine {
   /** A running script hears no message, so its worker is ended. */
   stop(): void {
     clearTimeout(this.#deadline);
-    if (this.#request) this.#drop();
+    if (this.#isBusy) this.#drop();
+    this.#request = undefined;
   }
 
   close(): void {
     this.#drop();
-    this.#relay.terminate();
+    this.#relay?.terminate();
+  }
+
+  #begin(source: string, settings: string, query?: string): Request {
+    this.stop();
+    this.#splice = undefined;
+    return (this.#request = { run: ++this.#runs, source, settings, query });
+  }
+
+  async #play(request: Request): Promise<void> {
+    const opening = await openingOf(request.source, request.settings);
+    releaseDownload();
+    if (request !== this.#request) return;
+    this.#splice = new Splice(opening);
+    if (opening.length > 0) {
+      this.#onEvents(`[${opening.join(",")}]`);
+      await painted();
+    }
+    await this.#start(request);
+  }
+
+  #receive({ run, events, site, end }: Batch): void {
+    const [request, splice] = [this.#request, this.#splice];
+    if (run !== request?.run) return;
+    if (end?.needs) {
+      this.#drop();
+      this.#request = request;
+      splice?.restart();
+      void this.#start(request, end.needs);
+      return;
+    }
+    if (end) [this.#request, this.#isBusy] = [undefined, false];
+    if (this.#module) replenish(this.#module);
+    const [news, opening] = [splice?.pass(events) ?? events, splice?.opening];
+    if (opening) remember(request.source, request.settings, opening);
+    if (news.length > 0 || site) this.#onEvents(`[${news.join(",")}]`, site);
+    if (end?.crash) this.#fail(end.crash);
   }
 
   async #start(request: Request, download?: string): Promise<void> {
-    this.#request = request;
     try {
+      await mayDownload;
       this.#module ??= await loadEngine(this.#onDownload);
       if (download) await addDownload(download);
       if (request !== this.#request) return;
       this.#worker ??= this.#connect(takeWorker(this.#module));
+      this.#isBusy = true;
       this.#worker.postMessage({ ...request, dropped: this.#dropped === dropped() ? undefined : (this.#dropped = dropped()) });
     } catch (error) {
       if (request === this.#request) this.#fail(`The engine could not be loaded. Press Run to try again. (${error})`);
@@ -83,14 +127,21 @@ export class Engine {
     });
     const { port1, port2 } = new MessageChannel();
     worker.postMessage(port1, [port1]);
-    this.#relay.postMessage(port2, [port2]);
+    (this.#relay ??= this.#newRelay()).postMessage(port2, [port2]);
     return worker;
+  }
+
+  #newRelay(): Worker {
+    const relay = newRelay();
+    relay.addEventListener("error", () => this.#onCrash("The engine could not be loaded. Reload the page."));
+    relay.addEventListener("message", ({ data }: MessageEvent<Batch>) => this.#receive(data));
+    return relay;
   }
 
   #drop(): void {
     this.#worker?.terminate();
     this.#worker = this.#dropped = undefined;
-    this.#request = undefined;
+    [this.#request, this.#isBusy] = [undefined, false];
   }
 
   #fail(reason: string): void {

@@ -48,8 +48,8 @@ export interface End {
 
 export interface Batch {
   run: number;
-  /** A JSON array of `trace::Event`. */
-  events: string;
+  /** Each `trace::Event` as JSON. */
+  events: string[];
   site?: string;
   end?: End;
 }

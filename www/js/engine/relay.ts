@@ -3,6 +3,7 @@
 // It is a worker of its own because only an idle thread can keep a timer: batched inside the engine, the last line
 // printed before `while True: pass` would never arrive.
 
+import { endsPass } from "./prerecorded.ts";
 import type { Batch, End, Report } from "./protocol.ts";
 
 /** Long enough for a short script to end, since drawing half of its chart would only slow it. */
@@ -17,7 +18,7 @@ let timer: number | undefined;
 function flush(end?: End): void {
   clearTimeout(timer);
   timer = undefined;
-  const batch: Batch = { run, events: `[${events.join(",")}]`, site, end };
+  const batch: Batch = { run, events, site, end };
   [events, site] = [[], undefined];
   postMessage(batch);
 }
@@ -27,7 +28,7 @@ function receive({ data }: MessageEvent<Report>): void {
     [run, events, site] = [data, [], undefined];
   } else if (typeof data === "string") {
     events.push(data);
-    if (data.startsWith('{"Finished"')) flush();
+    if (endsPass(data)) flush();
     else timer ??= setTimeout(() => flush(), BATCH_MS);
   } else if ("site" in data) {
     site = data.site;
