@@ -1,7 +1,7 @@
 // The page's handle on the engine: it starts, stops and replaces a worker.
 
 import { dropped, type Dropped } from "../dropped/tree.ts";
-import { openingOf, remember } from "./openings.ts";
+import { fetchOpening, openingOf, remember } from "./openings.ts";
 import type { Batch, Request } from "./protocol.ts";
 import { Splice } from "./splice.ts";
 import { addDownload, loadEngine, newRelay, replenish, takeWorker } from "./supply.ts";
@@ -78,7 +78,9 @@ export class Engine {
   }
 
   async #play(request: Request): Promise<void> {
-    const opening = await openingOf(request.source, request.settings);
+    // As a rule nothing is awaited, so that the worker starts before the page draws the edit.
+    if (!openingOf(request)) await fetchOpening(request);
+    const opening = openingOf(request) ?? [];
     releaseDownload();
     if (request !== this.#request) return;
     this.#splice = new Splice(opening);
@@ -102,15 +104,14 @@ export class Engine {
     if (end) [this.#request, this.#isBusy] = [undefined, false];
     if (this.#module) replenish(this.#module);
     const [news, opening] = [splice?.pass(events) ?? events, splice?.opening];
-    if (opening) remember(request.source, request.settings, opening);
+    if (opening) remember(request, opening);
     if (news.length > 0 || site) this.#onEvents(`[${news.join(",")}]`, site);
     if (end?.crash) this.#fail(end.crash);
   }
 
   async #start(request: Request, download?: string): Promise<void> {
     try {
-      await mayDownload;
-      this.#module ??= await loadEngine(this.#onDownload);
+      this.#module ??= await mayDownload.then<WebAssembly.Module>(() => loadEngine(this.#onDownload));
       if (download) await addDownload(download);
       if (request !== this.#request) return;
       this.#worker ??= this.#connect(takeWorker(this.#module));

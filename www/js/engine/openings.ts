@@ -3,6 +3,7 @@
 
 import { dropped } from "../dropped/tree.ts";
 import { FOLDER, hashOf, type Index, keyOf, type Take } from "./prerecorded.ts";
+import type { Request } from "./protocol.ts";
 
 /** The characters of all that is remembered of live runs, and of one. A longer one would take long to draw at once. */
 const MOST_REMEMBERED = 8 << 20;
@@ -15,30 +16,38 @@ function read<T>(file: string, empty: T): Promise<T> {
   return fetching.then((response) => response.json()).catch(() => empty);
 }
 
+let index: Index | undefined;
 /** It comes while the page's own module does. With it, nothing is asked of the server about any other script. */
-const index = read<Index>("index.json", {});
-const files = new Map<string, Promise<Take[]>>();
+const indexing = read<Index>("index.json", {}).then((found) => (index = found));
+const files = new Map<string, Take[]>();
 /** The latest is last. */
 const remembered = new Map<string, string[]>();
 
-/** A run may read what was dropped, so the text and the settings no longer settle its course. */
-const isSelfContained = (): boolean => !dropped().project && dropped().packages.size === 0;
+/** A run that may read what was dropped has no key, since its text and its settings do not settle its course. */
+function keyFor({ source, settings }: Request): string | undefined {
+  const isSelfContained = !dropped().project && dropped().packages.size === 0;
+  return isSelfContained && source.length + settings.length <= LONGEST ? keyOf(source, settings) : undefined;
+}
 
 export const lengthOf = (texts: string[]): number => texts.reduce((sum, text) => sum + text.length, 0);
 
-/** The first events of this run, as far as they are known. */
-export async function openingOf(source: string, settings: string): Promise<string[]> {
-  if (!isSelfContained() || source.length + settings.length > LONGEST) return [];
-  const key = keyOf(source, settings);
-  const [known, file] = [remembered.get(key) ?? [], (await index)[hashOf(key)]];
-  if (file && !files.has(file)) files.set(file, read<Take[]>(file, []));
-  const recorded = (await files.get(file ?? ""))?.find((take) => take.key === key)?.events ?? [];
-  return known.length > 0 && (known.length >= recorded.length || known.some((it, at) => it !== recorded[at])) ? known : recorded;
+/** The first events of a run, as far as they are known. It is `undefined` until `fetchOpening` has been awaited. */
+export function openingOf(request: Request): string[] | undefined {
+  const key = keyFor(request);
+  if (!key) return [];
+  const file = index?.[hashOf(key)];
+  if (!index || (file && !files.has(file))) return undefined;
+  return remembered.get(key) ?? files.get(file ?? "")?.find((take) => take.key === key)?.events ?? [];
 }
 
-export function remember(source: string, settings: string, events: string[]): void {
-  if (!isSelfContained() || source.length + settings.length > LONGEST) return;
-  const key = keyOf(source, settings);
+export async function fetchOpening({ source, settings }: Request): Promise<void> {
+  const file = (await indexing)[hashOf(keyOf(source, settings))];
+  if (file) files.set(file, await read<Take[]>(file, []));
+}
+
+export function remember(request: Request, events: string[]): void {
+  const key = keyFor(request);
+  if (!key) return;
   remembered.delete(key);
   remembered.set(key, events);
   let length = 0;
