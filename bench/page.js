@@ -1,6 +1,6 @@
 // The page as a visitor meets it: the first chart, the download, and a toggle.
 
-import { Playground } from "../tests/browser/harness.js";
+import { example, Playground } from "../tests/browser/harness.js";
 import { host } from "./host.js";
 import { median, times } from "./lab.js";
 
@@ -9,6 +9,12 @@ const VISITS = 7;
 const FLIPS = 12;
 /** How long after one toggle the next comes, while the first is still being diagnosed and computed. */
 const MID_RUN_MS = 300;
+const REST_MS = 1000;
+
+/** The opening example, with a second forward pass and a second sum. */
+const TWO_LEAKS = example("validation_leak")
+  .replace("total = 0", "total = spread = 0")
+  .replace("    total += loss\n", "    total += loss\n    spread += model(x).std()\n");
 
 /** A row for the median of `samples`, with their spread. */
 function atMost(what, samples, most, unit, more = "") {
@@ -35,7 +41,7 @@ function instrument() {
 }
 
 async function visit(site, url) {
-  const context = await site.browser.newContext({ viewport: { width: 1440, height: 900 }, serviceWorkers: "block" });
+  const context = await site.browser.newContext({ viewport: { width: 1440, height: 900 }, permissions: ["clipboard-write"], serviceWorkers: "block" });
   await context.addInitScript(instrument);
   const page = await context.newPage();
   await page.goto(url, { waitUntil: "commit" });
@@ -60,10 +66,10 @@ export async function* load(site) {
   yield atMost("download up to the first edited run", all("kilobytes"), 4500, "KB", `; that run at ${(median(all("editedMs")) / 1000).toFixed(1)} s`);
 }
 
-/** Runs in the page: clicks each of two toggle buttons, the second while the first one's run goes on. */
+/** Runs in the page: clicks two toggle buttons, the second while the first one's run goes on. */
 async function flipTwice([first, second, pauseMs]) {
-  const flip = async (name) => {
-    const button = document.querySelector(".code").shadowRoot.querySelector(`.toggle .${name}`);
+  const flip = async (selector) => {
+    const button = document.querySelector(".code").shadowRoot.querySelector(selector);
     const [started, drawn] = [performance.now(), window.drawn()];
     button.click();
     return (await drawn) - started;
@@ -74,29 +80,37 @@ async function flipTwice([first, second, pauseMs]) {
   return { atRest, wasBusy: document.querySelector("main").ariaBusy === "true", midRun: await flip(second) };
 }
 
+const choice = (index, keep) => `.toggle[data-index="${index}"] .${keep}`;
+
+/**
+ * The edited script gets a new comment in each round, so none of its texts has run before. The
+ * page tries single toggles while it rests, which leaves the second click, on another toggle, to a live pass.
+ */
+const SCRIPTS = [
+  { name: "the prerecorded example", clicks: [choice(0, "item"), choice(0, "tensor")] },
+  { name: "an edited script", clicks: [choice(0, "item"), choice(1, "item")], source: (round) => `${TWO_LEAKS}# ${round}\n` },
+];
+
 export async function* toggle(site) {
   const tasks = [];
-  for (const script of ["the prerecorded example", "an edited script"]) {
+  for (const { name, clicks, source } of SCRIPTS) {
     const { context, playground } = await visit(site, site.url);
     const rest = async () => {
       await (await playground.settled()).inspected();
       await playground.engines();
-      await playground.page.waitForTimeout(500);
+      await playground.page.waitForTimeout(REST_MS);
     };
-    await playground.click(".item()");
-    let round = 0;
     const flips = await times(FLIPS, async () => {
-      // With a new comment, and a choice other than the one that the round starts from, neither text has ever run.
-      if (script === "an edited script") await playground.append("#");
+      if (source) await playground.write(source(tasks.length));
       await rest();
-      const flipped = await playground.page.evaluate(flipTwice, ["tensor", round++ % 2 ? "item" : "detach", MID_RUN_MS]);
+      const flipped = await playground.page.evaluate(flipTwice, [...clicks, MID_RUN_MS]);
       await rest();
       tasks.push(await playground.page.evaluate(() => Math.max(0, ...window.longTasks)));
       return flipped;
     });
     await context.close();
     const ended = flips.filter((flip) => !flip.wasBusy).length;
-    yield atMost(`toggle to chart, ${script}: at rest`, flips.map((flip) => flip.atRest), 50, "ms");
+    yield atMost(`toggle to chart at rest, in ${name}`, flips.map((flip) => flip.atRest), 50, "ms");
     yield atMost("the same, mid-run", flips.map((flip) => flip.midRun), 50, "ms", ended ? `; in ${ended} the run had ended` : "");
   }
   // The browser reports only tasks of over 50 ms.

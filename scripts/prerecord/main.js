@@ -3,20 +3,20 @@
 
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
 
 import { transformSync } from "esbuild";
 
+import { load } from "./engine.js";
 import { examples, lessons } from "./scripts.js";
 
 const [site, modulePath] = process.argv.slice(2);
 const here = (file) => new URL(file, import.meta.url);
 const { code } = transformSync(readFileSync(here("../../www/js/engine/prerecorded.ts")), { loader: "ts" });
 const shared = `data:text/javascript,${encodeURIComponent(code)}`;
-const { FOLDER, hashOf, keyOf } = await import(shared);
+const { CHART, FOLDER, hashOf, keyOf, toggled } = await import(shared);
 
 const wasm = readFileSync(modulePath);
 const bundles = readdirSync(join(site, "bundles")).map((name) => [name, readFileSync(join(site, "bundles", name))]);
@@ -32,37 +32,32 @@ const folder = join(site, FOLDER);
 const fileOf = ({ name }) => `${name}.${version}.json`;
 if (existsSync(join(folder, fileOf(scripts[0])))) process.exit();
 
-const engine = { module: await WebAssembly.compile(wasm), bindings: pathToFileURL(join(site, "engine.js")).href, downloads, shared };
+const boot = { module: await WebAssembly.compile(wasm), bindings: pathToFileURL(join(site, "engine.js")).href, downloads };
+const engine = await load(boot);
 
-/** A run can't be stopped short but by ending its thread, so each has its own. */
-function take(source, settings, withVerdict) {
-  const worker = new Worker(here("worker.js"), { workerData: { ...engine, source, settings, withVerdict } });
-  return new Promise((resolve, reject) => {
-    worker.on("message", (events) => resolve({ key: keyOf(source, settings), events })).on("error", reject);
-  });
+/** Only the end of its thread stops a run short of its values, so each has its own. */
+function upToVerdict(source, settings) {
+  const worker = new Worker(here("verdict.js"), { workerData: { boot, shared, source, settings } });
+  return new Promise((resolve, reject) => worker.on("message", resolve).on("error", reject));
 }
 
-/** The script after each single click on a toggle. */
-function toggled(source, events) {
-  const toggles = events.map((event) => JSON.parse(event).Toggles).findLast(Boolean) ?? [];
-  const choices = ({ from, to, tensor, detach, item }) =>
-    [tensor, detach, item].filter((text) => text !== null).map((text) => source.slice(0, from) + text + source.slice(to));
-  return toggles.flatMap(choices);
+async function upToChart(source, settings) {
+  let events;
+  await engine.run(source, settings, (answer) => (events = JSON.parse(answer).Chart), CHART);
+  return events;
 }
 
 async function record({ source, settings, switched, verdicts = 0 }) {
-  const takes = [await take(source, settings, verdicts > 0)];
-  const others = new Set([switched ?? source, ...toggled(source, takes[0].events)]);
-  others.delete(source);
-  for (const other of others) takes.push(await take(other, settings, verdicts > 1));
+  const take = async (text, play) => ({ key: keyOf(text, settings), events: await play(text, settings) });
+  const takes = [await take(source, verdicts > 0 ? upToVerdict : upToChart)];
+  for (const other of new Set([switched ?? source, ...toggled(source, takes[0].events)])) {
+    if (other !== source) takes.push(await take(other, verdicts > 1 ? upToVerdict : upToChart));
+  }
   return takes;
 }
 
-const [waiting, files] = [scripts.values(), new Map()];
-async function work() {
-  for (const script of waiting) files.set(script, await record(script));
-}
-await Promise.all(Array.from({ length: Math.min(availableParallelism(), 4) }, work));
+const files = new Map();
+for (const script of scripts) files.set(script, await record(script));
 
 rmSync(folder, { recursive: true, force: true });
 mkdirSync(folder);

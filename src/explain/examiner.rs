@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::analysis::{inspect, with_values};
 use super::facts::Trace;
-use super::play::NAME;
+use super::play::{NAME, chart};
 use super::run::{Arithmetic, Run};
 use super::{Planner, snapshot};
 use crate::compute::Gpu;
@@ -47,6 +47,7 @@ impl Examiner {
                 let planner = self.planner.get_or_insert_with(|| Planner::new(NAME, &self.source, &self.settings));
                 Answer::Fit(planner.after(parts).clone().into())
             }
+            Query::Chart => chart(&self.source, &self.settings),
             Query::Snapshot => snapshot(Script::new(NAME, &self.source), &self.settings, true)
                 .map_or_else(Answer::Unknown, |pickle| Answer::Snapshot(BASE64_STANDARD.encode(pickle))),
             Query::Inspect { moment, values } => self

@@ -18,6 +18,8 @@ pub enum Query {
     /// The answer after so many parts of the work that follows the first.
     Fit(u32),
     Snapshot,
+    /// The first pass of a script that has yet to run, for the page to replay if it does.
+    Chart,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +29,8 @@ pub enum Answer {
     Fit(Box<Fit>),
     /// A memory snapshot: a pickle, in base64.
     Snapshot(String),
+    /// Each event as JSON, just as a run gives it.
+    Chart(Vec<String>),
     /// Why there is none, for the user.
     Unknown(String),
 }

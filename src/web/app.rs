@@ -5,6 +5,7 @@ mod layout;
 mod running;
 mod teaching;
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use gloo::events::EventListener;
@@ -58,8 +59,8 @@ pub enum Action {
     Run,
     Stop,
     TimeUp(u32),
-    /// Events, and where the script has got to, both as JSON.
-    Events(String, Option<String>),
+    /// The `App::turn` in which they came; events, and where the script has got to, both as JSON.
+    Events(u32, String, Option<String>),
     Download(f64),
     Crash(String),
     Share,
@@ -104,6 +105,8 @@ pub struct App {
     deadline: Option<Timeout>,
     /// Counts runs, so that the status line can restart its clock.
     runs: u32,
+    /// Moves on when a run starts or is stopped. Events that were then waiting their turn are of the run before.
+    turn: Rc<Cell<u32>>,
     download: f64,
     notice: Option<Notice>,
     /// The user has been told that drafts can't be stored.
@@ -134,7 +137,9 @@ impl Component for App {
 
     fn create(context: &Context<Self>) -> Self {
         let [events, download, crash, history, storage] = std::array::from_fn(|_| context.link().clone());
-        let on_events = move |json, site| events.send_message(Action::Events(json, site));
+        let turn = Rc::new(Cell::new(0));
+        let now = turn.clone();
+        let on_events = move |json, site| events.send_message(Action::Events(now.get(), json, site));
         let engine = Engine::new(
             Closure::<dyn Fn(String, Option<String>)>::new(on_events).into_js_value(),
             Closure::<dyn Fn(f64)>::new(move |part| download.send_message(Action::Download(part))).into_js_value(),
@@ -156,6 +161,7 @@ impl Component for App {
             rerun: None,
             deadline: None,
             runs: 0,
+            turn,
             download: 0.0,
             notice: missing.map(Notice::from),
             unsaved: false,
@@ -234,7 +240,8 @@ impl Component for App {
             Action::Stop => self.stop(),
             Action::TimeUp(seconds) if self.playback.is_running() => self.interrupt(Phase::TimedOut(seconds)),
             Action::TimeUp(_) => return false,
-            Action::Events(json, site) => self.receive(&json, site.as_deref()),
+            Action::Events(turn, ..) if turn != self.turn.get() => return false,
+            Action::Events(_, json, site) => self.receive(&json, site.as_deref()),
             Action::Download(fraction) => self.download = fraction,
             Action::Crash(reason) => self.interrupt(Phase::Crashed(reason)),
             Action::Share => match address_of(&self.shared()) {

@@ -52,7 +52,7 @@ extern "C" {
     #[wasm_bindgen(constructor)]
     pub fn new(on_events: JsValue, on_download: JsValue, on_crash: JsValue) -> Engine;
 
-    /// Ends any run in progress first. No event of an ended run is delivered.
+    /// Ends any run in progress first. No event of an ended run is delivered, and those that are known come at once.
     #[wasm_bindgen(method)]
     pub fn run(this: &Engine, source: &str, settings_json: &str);
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Action, App};
 use crate::trace::{Event, Failure, Toggle};
 use crate::web::exports::Chart;
-use crate::web::model::playback::Phase;
+use crate::web::model::playback::{FoundToggles, Phase};
 use crate::web::model::plot::Plot;
 use crate::web::model::story::{Account, History};
 use crate::web::model::texts::SCRIPT;
@@ -18,6 +18,7 @@ impl App {
     pub(super) fn run(&mut self) {
         self.rerun = None;
         self.runs += 1;
+        self.stop_engine();
         self.playback.start();
         self.intake.start_run();
         let document = self.workspace.document();
@@ -36,15 +37,20 @@ impl App {
         }
     }
 
-    pub(super) fn interrupt(&mut self, phase: Phase) {
+    fn stop_engine(&self) {
+        self.turn.update(|turn| turn + 1);
         self.engine.stop();
+    }
+
+    pub(super) fn interrupt(&mut self, phase: Phase) {
+        self.stop_engine();
         self.playback.interrupt(phase);
         self.refresh();
     }
 
     /// Another script is no comparison.
     pub(super) fn forget_runs(&mut self) {
-        self.engine.stop();
+        self.stop_engine();
         self.playback.forget();
         self.inspector.clear();
         (self.accounts, self.hovered) = (History::default(), None);
@@ -63,18 +69,21 @@ impl App {
         // Offsets and lines count in the text that ran, so they are of no use once it has been edited.
         let editor = self.editor.as_ref().filter(|_| self.rerun.is_none() && !self.guide.conceals());
 
+        let mut lists: Vec<FoundToggles> = Vec::new();
         for event in events {
             if self.rerun.is_none() {
                 self.intake.observe(&event);
             }
-            if let (Some(found), Some(editor)) = (self.playback.apply(event), editor) {
-                let mut by_file = BTreeMap::<&str, Vec<Toggle>>::new();
-                found
-                    .toggles
-                    .into_iter()
-                    .for_each(|toggle| by_file.entry(toggle.site.file.0).or_default().push(toggle));
-                editor.show_toggles(&json!(by_file).to_string(), found.complete);
+            if let Some(found) = self.playback.apply(event) {
+                // Each list costs the editor a redraw, and a whole one replaces all before it.
+                lists.retain(|_| !found.complete);
+                lists.push(found);
             }
+        }
+        for (found, editor) in lists.into_iter().filter_map(|found| Some((found, editor?))) {
+            let mut by_file = BTreeMap::<&str, Vec<Toggle>>::new();
+            found.toggles.into_iter().for_each(|toggle| by_file.entry(toggle.site.file.0).or_default().push(toggle));
+            editor.show_toggles(&json!(by_file).to_string(), found.complete);
         }
         if let Some(site) = site.and_then(|json| serde_json::from_str(json).ok()) {
             self.playback.note_site(site);

@@ -39,7 +39,7 @@ pub fn MessageCard(Props { message, place, act }: &Props) -> Html {
     });
     let example = Example::named(problem.example());
     html! {
-        <section class="panel intake" aria-label="Your error message" tabindex="0">
+        <section class="panel intake message" aria-label="Your error message" tabindex="0">
             <div class="row">
                 <h2>{ problem.title() }</h2>
                 <button class="quiet" aria-label="Dismiss the message" onclick={act.reform(|_| Request::DismissMessage.into())}>

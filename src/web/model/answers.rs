@@ -51,7 +51,7 @@ impl Answers {
             Answer::Inspection(inspection) => Known::Inspection(inspection.into()),
             Answer::Fit(fit) => Known::Fit(fit.into()),
             Answer::Timeline(timeline) => Known::Timeline(timeline.into()),
-            Answer::Snapshot(_) => return None,
+            Answer::Snapshot(_) | Answer::Chart(_) => return None,
             Answer::Unknown(reason) => match (self.open, self.fit().0) {
                 // What has been worked out stays on show.
                 (Some(Query::Fit(_)), Some(Known::Fit(fit))) => {

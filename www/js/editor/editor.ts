@@ -163,6 +163,8 @@ export class Editor {
   }
 
   showError(file: string, line: number | undefined, message: string): void {
+    // Each batch of events says that there is none, and each change of the editor has it measure itself.
+    if (line === undefined && this.#sheets.paths.every((path) => this.#sheets.state(path)?.field(errorMark).size === 0)) return;
     this.#inEachFile((path) => setError.of(line === undefined || path !== file ? null : { line, message }));
   }
 

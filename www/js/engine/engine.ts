@@ -1,7 +1,8 @@
 // The page's handle on the engine: it starts, stops and replaces a worker.
 
 import { dropped, type Dropped } from "../dropped/tree.ts";
-import { fetchOpening, openingOf, remember } from "./openings.ts";
+import { fetchOpening, openingOf, remember, unseenToggles } from "./openings.ts";
+import { CHART, endsPass } from "./prerecorded.ts";
 import type { Batch, Request } from "./protocol.ts";
 import { Splice } from "./splice.ts";
 import { addDownload, loadEngine, newRelay, replenish, takeWorker } from "./supply.ts";
@@ -9,6 +10,9 @@ import { addDownload, loadEngine, newRelay, replenish, takeWorker } from "./supp
 /** The engine's download would take the bandwidth from a prerecorded first chart, so it waits for this. */
 let releaseDownload: () => void;
 const mayDownload = new Promise<void>((resolve) => (releaseDownload = resolve));
+
+/** The toggles of a script whose chart came this soon are tried ahead of a click, and each is given up after so long. */
+const [QUICK_MS, GUESS_MS] = [500, 2000];
 
 /** A hidden tab paints nothing, so the wait has an end. */
 function painted(): Promise<void> {
@@ -30,9 +34,15 @@ export class Engine {
   /** What that worker has been given. */
   #dropped?: Dropped | undefined;
   #runs = 0;
+  #askedAbout?: string;
   /** The run whose events are wanted. The worker has it, or will once the downloads arrive. */
   #request?: Request;
   #splice?: Splice;
+  #postedAt = 0;
+  /** That run has given its chart soon. */
+  #isQuick = false;
+  /** The texts to chart while the worker has nothing else to do. */
+  #guesses: string[] = [];
   #deadline?: number;
 
   constructor(
@@ -53,8 +63,9 @@ export class Engine {
 
   ask(source: string, settings: string, query: string, seconds: number): void {
     const request = this.#begin(source, settings, query);
-    // A question follows a new chart, and would take a processor from its painting.
-    void painted().then(() => this.#start(request));
+    // The first question follows a new chart, and would take a processor from its painting.
+    void (source === this.#askedAbout ? this.#start(request) : painted().then(() => this.#start(request)));
+    this.#askedAbout = source;
     const giveUp = (): void => this.#request && this.#fail(`This was stopped at the time limit of ${seconds / 60} minutes.`);
     this.#deadline = setTimeout(giveUp, seconds * 1000);
   }
@@ -73,7 +84,7 @@ export class Engine {
 
   #begin(source: string, settings: string, query?: string): Request {
     this.stop();
-    this.#splice = undefined;
+    [this.#splice, this.#isQuick] = [undefined, false];
     return (this.#request = { run: ++this.#runs, source, settings, query });
   }
 
@@ -102,11 +113,30 @@ export class Engine {
       return;
     }
     if (end) [this.#request, this.#isBusy] = [undefined, false];
+    if (request.query === CHART) {
+      for (const answer of events) remember(request, JSON.parse(answer).Chart ?? []);
+      if (end?.crash) this.#drop();
+      else if (end) this.#guess(request.settings);
+      return;
+    }
     if (this.#module) replenish(this.#module);
+    this.#isQuick ||= events.some(endsPass) && performance.now() < this.#postedAt + QUICK_MS;
     const [news, opening] = [splice?.pass(events) ?? events, splice?.opening];
     if (opening) remember(request, opening);
+    if (end && !end.crash && this.#isQuick) {
+      this.#guesses = unseenToggles(request);
+      this.#guess(request.settings);
+    }
     if (news.length > 0 || site) this.#onEvents(`[${news.join(",")}]`, site);
     if (end?.crash) this.#fail(end.crash);
+  }
+
+  #guess(settings: string): void {
+    clearTimeout(this.#deadline);
+    const source = this.#guesses.shift();
+    if (source === undefined) return;
+    void this.#start(this.#begin(source, settings, CHART));
+    this.#deadline = setTimeout(() => this.stop(), GUESS_MS);
   }
 
   async #start(request: Request, download?: string): Promise<void> {
@@ -115,7 +145,7 @@ export class Engine {
       if (download) await addDownload(download);
       if (request !== this.#request) return;
       this.#worker ??= this.#connect(takeWorker(this.#module));
-      this.#isBusy = true;
+      [this.#isBusy, this.#postedAt] = [true, performance.now()];
       this.#worker.postMessage({ ...request, dropped: this.#dropped === dropped() ? undefined : (this.#dropped = dropped()) });
     } catch (error) {
       if (request === this.#request) this.#fail(`The engine could not be loaded. Press Run to try again. (${error})`);
@@ -146,7 +176,8 @@ export class Engine {
   }
 
   #fail(reason: string): void {
+    const wasGuessing = this.#request?.query === CHART;
     this.#drop();
-    this.#onCrash(reason);
+    if (!wasGuessing) this.#onCrash(reason);
   }
 }

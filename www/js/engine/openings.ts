@@ -2,12 +2,13 @@
 // (scripts/prerecord/), and this tab remembers what it has run.
 
 import { dropped } from "../dropped/tree.ts";
-import { FOLDER, hashOf, type Index, keyOf, type Take } from "./prerecorded.ts";
+import { FOLDER, hashOf, type Index, keyOf, type Take, toggled } from "./prerecorded.ts";
 import type { Request } from "./protocol.ts";
 
 /** The characters of all that is remembered of live runs, and of one. A longer one would take long to draw at once. */
 const MOST_REMEMBERED = 8 << 20;
 export const LONGEST = 256 << 10;
+const MOST_GUESSES = 6;
 const PATIENCE_MS = 10_000;
 
 /** Without a recording the script runs live, so a file that can't be had is as good as an empty one. */
@@ -47,7 +48,7 @@ export async function fetchOpening({ source, settings }: Request): Promise<void>
 
 export function remember(request: Request, events: string[]): void {
   const key = keyFor(request);
-  if (!key) return;
+  if (!key || lengthOf(events) > LONGEST) return;
   remembered.delete(key);
   remembered.set(key, events);
   let length = 0;
@@ -55,4 +56,10 @@ export function remember(request: Request, events: string[]): void {
     length += older.length + lengthOf(texts);
     if (length > MOST_REMEMBERED) remembered.delete(older);
   }
+}
+
+/** The texts that one click on a toggle would make of a script that has run, and that have no chart yet. */
+export function unseenToggles(request: Request): string[] {
+  const isUnseen = (source: string): boolean => openingOf({ ...request, source })?.length === 0;
+  return toggled(request.source, openingOf(request) ?? []).filter(isUnseen).slice(0, MOST_GUESSES);
 }

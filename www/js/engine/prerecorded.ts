@@ -1,5 +1,7 @@
 // What scripts/prerecord/ and the page agree on.
 
+import type { Found } from "../editor/toggles.ts";
+
 export const FOLDER = "prerecorded";
 
 /** The file that has each take, by the hash of its key. A file holds one script and its toggles. */
@@ -26,3 +28,14 @@ export const endsPass = (event: string): boolean => event.startsWith('{"Finished
 /** An opening stops short of the values, which depend on this computer, and of the end, which a live run must reach. */
 export const endsOpening = (event: string): boolean =>
   event === '"Done"' || (event.startsWith('{"Started"') && event !== '{"Started":"Shapes"}');
+
+/** The `trace::Query` for the events of a run's first pass. */
+export const CHART = '"Chart"';
+
+/** The script after each single click on one of the toggles that its `events` tell of. */
+export function toggled(source: string, events: string[]): string[] {
+  const toggles: (Found & { site: { file: string } })[] = JSON.parse(events.findLast((event) => event.startsWith('{"Toggles"')) ?? "{}").Toggles ?? [];
+  const choices = ({ from, to, tensor, detach, item }: Found): string[] =>
+    [item, tensor, detach].filter((text) => text !== null).map((text) => source.slice(0, from) + text + source.slice(to));
+  return toggles.filter(({ site }) => site.file === "").flatMap(choices).filter((text) => text !== source);
+}

@@ -3,16 +3,19 @@
 // It is a worker of its own because only an idle thread can keep a timer: batched inside the engine, the last line
 // printed before `while True: pass` would never arrive.
 
-import { endsPass } from "./prerecorded.ts";
+import { endsOpening, endsPass } from "./prerecorded.ts";
 import type { Batch, End, Report } from "./protocol.ts";
 
 /** Long enough for a short script to end, since drawing half of its chart would only slow it. */
 const BATCH_MS = 50;
+/** Values only fill in a chart that is there, and each drawing of them keeps a click waiting. */
+const VALUES_BATCH_MS = 150;
 
 let source: MessagePort | undefined;
 let run = 0;
 let events: string[] = [];
 let site: string | undefined;
+let batchMs = BATCH_MS;
 let timer: number | undefined;
 
 function flush(end?: End): void {
@@ -25,11 +28,12 @@ function flush(end?: End): void {
 
 function receive({ data }: MessageEvent<Report>): void {
   if (typeof data === "number") {
-    [run, events, site] = [data, [], undefined];
+    [run, events, site, batchMs] = [data, [], undefined, BATCH_MS];
   } else if (typeof data === "string") {
     events.push(data);
     if (endsPass(data)) flush();
-    else timer ??= setTimeout(() => flush(), BATCH_MS);
+    else timer ??= setTimeout(() => flush(), batchMs);
+    if (endsOpening(data)) batchMs = VALUES_BATCH_MS;
   } else if ("site" in data) {
     site = data.site;
     timer ??= setTimeout(() => flush(), BATCH_MS);

@@ -1,0 +1,16 @@
+// A thread that runs one script up to its values, and reports the events.
+
+import { parentPort, workerData } from "node:worker_threads";
+
+import { load } from "./engine.js";
+
+const { boot, shared, source, settings } = workerData;
+const { endsOpening } = await import(shared);
+const events = [];
+await (await load(boot)).run(source, settings, (event) => {
+  if (!endsOpening(event)) return events.push(event);
+  // oxlint-disable-next-line unicorn/require-post-message-target-origin
+  parentPort.postMessage(events);
+  // It ends only this thread.
+  process.exit();
+});
