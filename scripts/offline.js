@@ -2,7 +2,7 @@
 // usage: node scripts/offline.js [FOLDER]
 
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -13,7 +13,8 @@ const site = process.argv[2] ?? process.env.TRUNK_STAGING_DIR;
 const hash = (contents) => createHash("sha256").update(contents).digest("base64");
 
 const entries = readdirSync(site, { withFileTypes: true }).filter((entry) => entry.isFile() && entry.name !== NAME);
-const names = entries.map((entry) => entry.name).toSorted();
+const prerecorded = existsSync(join(site, "prerecorded")) ? readdirSync(join(site, "prerecorded")) : [];
+const names = [...entries.map((entry) => entry.name), ...prerecorded.map((name) => `prerecorded/${name}`)].toSorted();
 const files = Object.fromEntries(names.map((name) => [name, `sha256-${hash(readFileSync(join(site, name)))}`]));
 buildSync({
   entryPoints: [fileURLToPath(new URL("../www/js/offline/service-worker.ts", import.meta.url))],

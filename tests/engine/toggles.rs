@@ -1,6 +1,8 @@
 //! Where controls appear, and what flipping them does.
 
-use memgrad::trace::{Keep, Toggle};
+use memgrad::explain::Examiner;
+use memgrad::lesson::examples::EXAMPLES;
+use memgrad::trace::{Answer, Compute, Event, Keep, Query, Settings, Toggle};
 
 use crate::played;
 use crate::steps::SETUP;
@@ -197,4 +199,14 @@ fn offsets_fit_the_text_as_it_was_given() {
     let pass = played::shapes(&source);
     let [toggle] = pass.toggles() else { panic!("{:?}", pass.toggles()) };
     assert_eq!((toggle.site.line, flip(&source, toggle, ".item()")), (4, source.replace(".sum()", ".sum().item()")));
+}
+
+#[test]
+fn a_chart_that_is_asked_for_ahead_is_how_the_run_begins() {
+    let source = EXAMPLES[0].source.replace("+= loss", "+= loss.item()");
+    let settings = Settings { compute: Compute::Shapes, ..Settings::default() };
+    let Answer::Chart(ahead) = Examiner::new(&source, &settings).answer(Query::Chart, || None) else { panic!() };
+    let live = played::shapes(&source).0;
+    let end = live.iter().position(|event| matches!(event, Event::Finished(_))).unwrap();
+    assert_eq!(ahead, Vec::from_iter(live[..=end].iter().map(|event| serde_json::to_string(event).unwrap())));
 }
