@@ -16,3 +16,4 @@ cp src/explain/recording/memgrad_probe.py "$out"
 [ -n "${MEMGRAD_PAGE_ONLY-}" ] || bash scripts/engine.sh "$out"
 esbuild engine=www/js/engine/bindings.ts --alias:generated=./target/engine/engine.js --alias:waiting=./www/js/engine/waiting.ts \
     --bundle --minify --format=esm --target=es2023 --log-level=warning --log-override:duplicate-object-key=silent --outdir="$out"
+[ -n "${MEMGRAD_PAGE_ONLY-}" ] || node scripts/prerecord/main.js "$out" target/engine/engine_bg.wasm
