@@ -214,7 +214,7 @@ impl Pass {
             session.set_streams(node.streams);
             session.tell_scribes(|it| it.enter_node(&node.name, node.site.known().filter(|_| node.leaf().is_none())));
             let outcome = self.evaluate(&node, state);
-            session.tell_scribes(|scribe| scribe.leave_node(node.sequence));
+            session.tell_scribes(|scribe| scribe.leave_node());
             outcome?;
         }
         Ok(())

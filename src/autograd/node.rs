@@ -123,7 +123,7 @@ impl Node {
     pub(super) fn tell_journals(&self) {
         let session = session::current();
         if session.has_journals.get() {
-            session.tell_scribes(|scribe| scribe.node_made(&self.name, self.site, self.sequence));
+            session.tell_scribes(|scribe| scribe.node_made(self.site));
             for saved in self.saved.borrow().iter() {
                 saved.tensor().inspect(|tensor| tensor.storage.note_saver(&self.name, saved.name));
             }

@@ -41,6 +41,7 @@ pub const EXAMPLES: &[Example] = &[
     example!("loss_in_a_tensor", "A loss stored in a tensor"),
     example!("detach_is_not_enough", "When .detach() does not help"),
     example!("healthy_adam", "A healthy Adam loop"),
+    example!("inside_a_step", "Inside a training step", GpuModel::T4, Compute::Shapes),
     example!("out_of_memory", "Running out of memory", GpuModel::Laptop, Compute::Shapes),
     example!("loss_and_metric", "Two sums, two leaks"),
     example!("metric_after_backward", "A metric that leaks after backward"),

@@ -84,19 +84,16 @@ impl Scribe {
         self.number(block).inspect(|&number| self.journal.saved(number, saver));
     }
 
-    pub fn node_made(&mut self, name: &str, site: Site, sequence: u64) {
-        if !self.is_full() {
-            self.journal.node_made(name, site, sequence);
-        }
+    pub fn node_made(&mut self, site: Site) {
+        self.journal.node_made(site);
     }
 
     pub fn enter_node(&mut self, name: &str, site: Option<Site>) {
         self.running.push(site.map_or_else(|| name.to_owned(), |site| format!("{name} of {site}")));
     }
 
-    pub fn leave_node(&mut self, sequence: u64) {
+    pub fn leave_node(&mut self) {
         self.running.pop();
-        self.journal.node_ran(sequence);
     }
 
     pub fn end_update(&mut self) {

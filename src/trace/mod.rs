@@ -38,5 +38,5 @@ pub use shortening::Shortening;
 pub use site::{File, Site};
 pub use size::{format_size, parse_size};
 pub use step::{Band, Bands, DeviceMemory, Snapshot, Step, StepKind};
-pub use timeline::{Allocation, Cause, Instant, NodeLife, Occasion, Occurrence, Phase, STEP, Timeline, Window};
+pub use timeline::{Allocation, Cause, Instant, Occasion, Occurrence, Phase, STEP, Timeline, Window};
 pub use toggle::{Keep, Toggle};

@@ -1,7 +1,7 @@
 //! Memory inside steps.
 //!
 //! There is no clock. A place on a timeline counts [`STEP`] for each of the chart's columns, and a column's
-//! allocations and frees share it evenly. An event has the same place in every window, so its place is its index.
+//! allocations and frees share it, the larger ones taking more. An event has the same place in every window.
 
 use serde::{Deserialize, Serialize};
 
@@ -51,8 +51,6 @@ pub struct Timeline {
     /// Those that the instants make or free, and the large ones that are alive at any. Oldest first.
     pub allocations: Vec<Allocation>,
     pub causes: Vec<Cause>,
-    /// For a window of one step: the autograd nodes that it made, in order, as far as a limit.
-    pub nodes: Vec<NodeLife>,
 }
 
 /// When something happened.
@@ -107,14 +105,4 @@ pub struct Allocation {
     pub freed: Option<Occasion>,
     /// Its band from each of these places on, within the window.
     pub bands: Vec<(u64, Band)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct NodeLife {
-    pub name: String,
-    pub site: Site,
-    pub sequence: u64,
-    /// The places at which it was made, and at which a backward first finished with it.
-    pub made: u64,
-    pub ran: Option<u64>,
 }

@@ -31,6 +31,7 @@ use super::model::playback::{Phase, Playback};
 use super::model::plot::Plot;
 use super::model::story::History;
 use super::model::texts::{Edit, EditKind, SCRIPT, Side, Texts};
+use super::model::zoom::Gaze;
 use super::place::{Place, address_of};
 use super::workspace::Workspace;
 use super::{drafts, tab};
@@ -73,6 +74,8 @@ pub enum Action {
     Advance(i32),
     /// A click chooses a step, and a second click lets it go.
     Pin(Option<u32>),
+    /// The chart has zoomed, or points at an instant.
+    Gaze(Gaze),
     ShowDevice(usize),
     ForgetGhost,
     GoTo(Site),
@@ -270,6 +273,13 @@ impl Component for App {
                 let step = step.filter(|_| step != self.inspector.step(&self.playback));
                 self.inspector.choose_step(step, &self.playback);
             }
+            Action::Gaze(gaze) => {
+                let has_moved = matches!(gaze, Gaze::Focus(_));
+                self.inspector.gaze(gaze);
+                if has_moved {
+                    self.replot();
+                }
+            }
             Action::ShowDevice(device) => {
                 self.inspector.selection.device = device.try_into().ok();
                 self.refresh();
@@ -305,6 +315,7 @@ impl Component for App {
             Action::Save(file) => exports::save(file, self.workspace.document(), self.chart()),
         }
         let is_markable = self.inspector.is_of(self.workspace.document()) && !self.guide.conceals();
+        self.inspector.conceals = self.guide.conceals();
         self.inspector.sync(&self.playback, self.editor.as_ref().filter(|_| is_markable));
         self.remember_selection();
         true

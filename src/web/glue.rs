@@ -106,6 +106,10 @@ extern "C" {
     #[wasm_bindgen(js_name = readDropped)]
     pub async fn read_dropped(path: &str, limit: usize) -> JsValue;
 
+    /// In pixels.
+    #[wasm_bindgen(js_name = rootFontSize)]
+    pub fn root_font_size() -> f64;
+
     #[wasm_bindgen(js_name = isTyping)]
     pub fn is_typing() -> bool;
 

@@ -14,6 +14,7 @@ use super::model::format::size;
 use super::model::playback::Playback;
 use super::model::selection::{Highlight, Selection, View, moment_of};
 use super::model::texts::Texts;
+use super::model::zoom::{Closeup, Gaze};
 use crate::link::Document;
 use crate::trace::{Answer, Finding, Inspection, LineCost, Moment, Query, Site};
 
@@ -63,6 +64,11 @@ pub struct Inspector {
     pub selection: Selection,
     /// The place in the diagnosis of the finding on show.
     pub finding: usize,
+    pub closeup: Closeup,
+    /// An exercise is open and unanswered, so the chart names no lines.
+    pub conceals: bool,
+    /// Whether the closeup's timelines are of a pass with values, or `None` if they are of an earlier run.
+    closeup_has_values: Option<bool>,
     engine: Engine,
     /// What ran last.
     document: Option<Document>,
@@ -85,6 +91,9 @@ impl Inspector {
         Inspector {
             selection: Selection::default(),
             finding: 0,
+            closeup: Closeup::default(),
+            conceals: false,
+            closeup_has_values: None,
             engine: Engine::new(forward(Look::Answered), ignore, forward(Look::Failed)),
             document: None,
             answers: Answers::default(),
@@ -112,6 +121,7 @@ impl Inspector {
         }
         (self.document, self.answers) = (Some(document.clone()), Answers::default());
         (self.finding, self.is_current, self.marks) = (0, false, String::new());
+        self.closeup_has_values = None;
     }
 
     pub fn stop(&mut self) {
@@ -134,6 +144,11 @@ impl Inspector {
         self.update(Look::At(point.map(moment_of)));
     }
 
+    pub fn gaze(&mut self, gaze: Gaze) {
+        self.follows |= matches!(gaze, Gaze::Point(Some(_)));
+        self.closeup.update(gaze);
+    }
+
     pub fn update(&mut self, look: Look) {
         let selection = &mut self.selection;
         self.follows |= matches!(look, Look::At(_) | Look::Choose(..) | Look::Restore(_));
@@ -153,7 +168,10 @@ impl Inspector {
             Look::Answered(json) => {
                 let mismatch = |_| vec![Answer::Unknown("The page and its engine are of different versions.".into())];
                 for answer in serde_json::from_str::<Vec<Answer>>(&json).unwrap_or_else(mismatch) {
-                    if let Some(Known::Inspection(inspection)) = self.answers.close(answer) {
+                    if let Answer::Timeline(timeline) = answer {
+                        self.answers.open = None;
+                        self.closeup.add(*timeline);
+                    } else if let Some(Known::Inspection(inspection)) = self.answers.close(answer) {
                         (self.shown, self.is_current) = (Some(inspection.clone()), true);
                     }
                 }
@@ -181,9 +199,32 @@ impl Inspector {
         }
     }
 
+    /// The timeline that the chart lacks. An earlier run's timelines stay for as long as its chart does.
+    fn wanted_timeline(&mut self, playback: &Playback) -> Option<Query> {
+        let values = playback.inspectable().map(|(_, values)| values);
+        let is_earlier = playback.scene().is_some_and(|scene| scene.stale || scene.waiting);
+        if !is_earlier && (values.is_none() || values != self.closeup_has_values) {
+            self.closeup_has_values = values;
+            self.closeup.forget();
+        }
+        let query = self.closeup.wanted().zip(values).map(|(window, values)| Query::Timeline { window, values });
+        self.closeup.lack = match query.and_then(|query| self.answers.get(query)) {
+            _ if self.conceals => Some("Steps can be looked into once you have answered.".into()),
+            Some(Known::Unknown(reason)) => Some(reason.clone()),
+            _ if values.is_none() && !playback.is_running() => {
+                Some("Steps can be looked into once the script has run to its end.".into())
+            }
+            _ => None,
+        };
+        query.filter(|_| self.closeup.lack.is_none())
+    }
+
     /// Asks for what is missing, and marks the lines of `editor`, which must hold the text that ran.
     pub fn sync(&mut self, playback: &Playback, editor: Option<&Editor>) {
-        let wanted = self.wanted(playback);
+        let mut wanted = self.wanted(playback);
+        // The pass that writes the journal serves the inspection too. Only the planner needs neither.
+        let place = if self.selection.view == Some(View::Fit) { wanted.len() } else { 0 };
+        wanted.splice(place..place, self.wanted_timeline(playback));
         if let (Some(query), Some(Document { source, settings, .. })) = (self.answers.next(&wanted), &self.document) {
             self.engine.ask(source, &json!(settings).to_string(), &json!(query).to_string(), settings.time_limit());
         }
@@ -233,7 +274,8 @@ impl Inspector {
             Some(_) => seen.site.known(),
             None => None,
         };
-        let chosen = Highlight::new(&self.selection, seen).lines;
+        let pointed = self.closeup.pointed.as_ref().and_then(|pointed| pointed.site);
+        let chosen = pointed.map_or_else(|| Highlight::new(&self.selection, seen).lines, |site| [site].into());
         let only = chosen.first().filter(|_| chosen.len() == 1);
         let aim = only.or(current.as_ref()).or(chosen.last()).map(|site| (site.file.0, site.line));
         chosen.iter().for_each(|site| files.entry(site.file.0).or_default().chosen.push(site.line));

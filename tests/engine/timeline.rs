@@ -96,12 +96,12 @@ fn an_allocation_has_its_shape_its_line_its_savers_and_its_end() {
     assert_eq!((freed.phase, line(freed.cause)), (Phase::Backward, "loss.backward()"));
     assert_eq!(second.causes[freed.cause as usize].detail, "ReluBackward0 of line 19");
     assert_eq!(hidden.bands, [(made.at, Band::Graph)]);
-    let node = second.nodes.iter().find(|node| node.name == "ReluBackward0").unwrap();
-    assert!(node.made == made.at && node.ran >= Some(freed.at));
 
     // It outlives the window, and the next step's `zero_grad` frees it.
     let gradient = find(|it| it.bytes == 4 << 20 && it.bands.last().unwrap().1 == Band::Gradients);
     let freed = gradient.freed.unwrap();
+    let third = ask(&mut examiner, Window::of_step(0, 2));
+    assert!(third.instants.iter().all(|it| it.bands[Band::RetainedTensors] <= 512));
     assert_eq!((freed.at / STEP, line(freed.cause)), (2, "optimizer.zero_grad()"));
 }
 
@@ -158,4 +158,22 @@ fn snapshots_and_recordings_have_their_charts_figures() {
     }
     assert!(columns > 500, "{columns}");
     assert!(phased.contains(&"checkpointed.pickle.gz".to_owned()), "{phased:?}");
+}
+
+/// The recording is of real PyTorch, on the mock CUDA.
+#[test]
+fn a_recordings_readings_are_the_modelled_timelines() {
+    let (bytes, window) = (std::fs::read("tests/recordings/healthy_adam.json.gz").unwrap(), Window::of_step(0, 0));
+    let opened = recorded::open("run", bytes.len() as u64, &bytes[..]).unwrap();
+    let Reply::Timeline(real) = opened.answer(Question::Timeline(window)) else { panic!() };
+    let modelled =
+        ask(&mut Examiner::new(Example::named("healthy_adam").unwrap().source, &Settings::default()), window);
+    for phase in [Phase::Forward, Phase::Backward, Phase::Update] {
+        let [real, modelled] = [&real, &modelled].map(|timeline| {
+            let instants = Vec::from_iter(timeline.instants.iter().filter(|it| it.when.phase == phase));
+            let (end, peak) = figures(&instants);
+            (end.total(), peak)
+        });
+        assert_eq!(real, modelled, "{phase:?}");
+    }
 }

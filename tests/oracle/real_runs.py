@@ -23,7 +23,7 @@ SCRIPTS = HERE / "recorded_runs"
 MEMGRAD, PYTHON = (str(Path(it).absolute()) for it in sys.argv[1:3])
 MOCKED = [PYTHON, str(HERE / "mock_cuda/run.py"), "--gpu", "t4"]
 LIBRARIES = ["lightning_module", "trainer_callback", "timm_loop"]
-KEPT = ["lightning_module.leak", "lightning_module", "out_of_memory", "interrupt", "outside_python", "cpu", "twice"]
+KEPT = ["lightning_module.leak", "lightning_module", "out_of_memory", "interrupt", "outside_python", "cpu", "twice", "healthy_adam"]
 
 faults: list[str] = []
 
@@ -97,8 +97,9 @@ def mishaps(scratch: Path) -> None:
     script, block = SCRIPTS / "mishaps.py", SCRIPTS / "in_a_block.py"
     wanted = dict.fromkeys(["out_of_memory", "interrupt", "checkpoint"], marked(script))
     wanted |= {"cpu": marked(script, "host-growth"), "outside_python": ("inconclusive",), "twice": ("error", "history", 30)}
-    run(scratch, [*(probed(name, script, name) for name in wanted), ["block.out", block, "block.json.gz"]])
-    for name, right in {**wanted, "block": marked(block)}.items():
+    others = [["block.out", block, "block.json.gz"], probed("healthy_adam", ROOT / "www/examples/healthy_adam.py")]
+    run(scratch, [*(probed(name, script, name) for name in wanted), *others])
+    for name, right in {**wanted, "block": marked(block), "healthy_adam": ("all-clear",)}.items():
         found, text = answer(scratch / f"{name}.json.gz"), gzip.decompress((scratch / f"{name}.json.gz").read_bytes()).decode()
         is_private = not re.search(f"not-for-the-recording|{re.escape(str(ROOT))}|{re.escape(str(scratch))}|site-packages", text)
         check(found == right and is_private and "AssertionError" not in (scratch / f"{name}.out.err").read_text(), f"{name}: {found}")

@@ -30,3 +30,7 @@ export async function copyText(text: string): Promise<boolean> {
     return false;
   }
 }
+
+export function rootFontSize(): number {
+  return Number.parseFloat(getComputedStyle(document.documentElement).fontSize);
+}

@@ -6,15 +6,15 @@ use super::trace::adding_up_to;
 use crate::memory::Journal;
 use crate::trace::{Band, Bands, Phase, Site};
 
-/// The phase that leads up to a point, and the names of the point and of a peak on the way there.
+/// The phase that leads up to a point, and the names of the point and of a high on the way there.
 fn described(point: Point) -> (Phase, &'static str, &'static str) {
     match point {
-        Point::BeforeForward => (Phase::Other, "Before a module's call", "The peak, before a module's call"),
-        Point::Forward => (Phase::Forward, "After a module's call", "The peak, within a module's call"),
-        Point::BeforeBackward => (Phase::Forward, "Before backward", "The peak, before backward"),
-        Point::Backward => (Phase::Backward, "After backward", "The peak, within backward"),
-        Point::BeforeUpdate => (Phase::Other, "Before the update", "The peak, before the update"),
-        Point::Update => (Phase::Update, "After the update", "The peak, within the update"),
+        Point::BeforeForward => (Phase::Other, "Before a module's call", "Highest before a module's call"),
+        Point::Forward => (Phase::Forward, "After a module's call", "Highest within a module's call"),
+        Point::BeforeBackward => (Phase::Forward, "Before backward", "Highest before backward"),
+        Point::Backward => (Phase::Backward, "After backward", "Highest within backward"),
+        Point::BeforeUpdate => (Phase::Other, "Before the update", "Highest before the update"),
+        Point::Update => (Phase::Update, "After the update", "Highest within the update"),
     }
 }
 

@@ -11,7 +11,7 @@ use crate::trace::{Band, Bands, Cause, Phase, STEP, Site};
 /// A block lists this many of the nodes that saved it.
 const MOST_SAVERS: usize = 3;
 /// An update is at least this part of its step, so that one which allocates nothing can be seen.
-const LEAST_UPDATE: usize = 14;
+const LEAST_UPDATE: u64 = 10;
 
 /// Keeps equal values once. The default is number 0.
 struct Table<T> {
@@ -47,18 +47,9 @@ enum Change {
     Read(u32),
     /// So many KiB.
     Refuse(u32),
-    /// It is as wide as so many allocations.
-    Wait(u32),
-}
-
-impl Change {
-    fn width(self) -> u64 {
-        match self {
-            Change::Move(..) => 0,
-            Change::Wait(width) => width.into(),
-            _ => 1,
-        }
-    }
+    Wait,
+    /// A wait of this weight.
+    Widen(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -68,6 +59,12 @@ struct Entry {
     change: Change,
     phase: Phase,
     cause: u32,
+}
+
+impl Entry {
+    fn is_event(&self) -> bool {
+        !matches!(self.change, Change::Move(..))
+    }
 }
 
 /// Its times are places among the entries.
@@ -81,15 +78,6 @@ struct Life {
     savers: u32,
 }
 
-struct Node {
-    /// Its site and name, among the causes.
-    label: u32,
-    sequence: u64,
-    /// How many entries there were.
-    made: u32,
-    ran: Option<u32>,
-}
-
 #[derive(Default)]
 pub struct Journal {
     entries: Vec<Entry>,
@@ -97,7 +85,6 @@ pub struct Journal {
     readings: Vec<Bands>,
     /// The reserved bytes from each of these entries on.
     reserved: Vec<(u32, u64)>,
-    nodes: Vec<Node>,
     causes: Table<Cause>,
     texts: Table<String>,
     /// How many entries there were when the last step ended, and how many steps have.
@@ -143,7 +130,13 @@ impl Journal {
         block
     }
 
+    /// A block that loses its roles on the way out stays in its band until it goes.
     pub fn free(&mut self, block: u32) {
+        while let [.., Entry { change: Change::Move(moved, _), .. }] = self.entries[self.closed..]
+            && moved == block
+        {
+            self.entries.pop();
+        }
         self.lives[block as usize].freed = Some(self.entries.len() as u32);
         self.add(Change::Free(block));
     }
@@ -164,7 +157,7 @@ impl Journal {
 
     /// Shows memory as it stands.
     pub fn wait(&mut self) {
-        self.add(Change::Wait(1));
+        self.add(Change::Wait);
     }
 
     /// So many bytes are reserved as of the last entry.
@@ -188,29 +181,34 @@ impl Journal {
     }
 
     /// Outside backward, an op that makes a node is a part of forward, and so is the output that it has just allocated.
-    pub fn node_made(&mut self, name: &str, site: Site, sequence: u64) {
-        let label = self.cause(site, name);
-        self.nodes.push(Node { label, sequence, made: self.entries.len() as u32, ran: None });
-        let last = self.entries[self.closed..].iter_mut().rfind(|entry| entry.change.width() > 0);
+    pub fn node_made(&mut self, site: Site) {
+        let last = self.entries[self.closed..].iter_mut().rfind(|entry| entry.is_event());
         if let Some(entry) = last.filter(|it| it.phase == Phase::Other && self.causes.get(it.cause).site == site) {
             entry.phase = Phase::Forward;
         }
     }
 
-    pub fn node_ran(&mut self, sequence: u64) {
-        if let Ok(place) = self.nodes.binary_search_by_key(&sequence, |node| node.sequence) {
-            self.nodes[place].ran.get_or_insert(self.entries.len() as u32);
+    /// How much of its step's width an event takes, if its size tells. Large blocks would be lost among the many small
+    /// ones if all took the same, and the small ones if it went by their bytes.
+    fn weight(&self, entry: &Entry) -> Option<u64> {
+        let root = |bytes: u64| (bytes as f64).cbrt().round() as u64 + 1;
+        match entry.change {
+            Change::Make(block, _) => Some(root(self.lives[block as usize].bytes)),
+            Change::Free(block) => Some(root(self.lives[block as usize].bytes).div_ceil(2)),
+            Change::Refuse(kib) => Some(root(u64::from(kib) << 10)),
+            Change::Widen(weight) => Some(weight.into()),
+            Change::Move(..) | Change::Read(_) | Change::Wait => None,
         }
     }
 
     /// Widens the update that is ending, if it is narrow.
     pub fn end_update(&mut self) {
-        let events = || self.entries[self.closed..].iter().rev().filter(|entry| entry.change.width() > 0);
-        let own = events().take_while(|entry| entry.phase == Phase::Update).count();
-        let before = events().skip(own).take_while(|entry| entry.phase != Phase::Update);
-        let least = before.filter(|entry| entry.phase != Phase::Other).count().div_ceil(LEAST_UPDATE);
+        let events = self.entries[self.closed..].iter().rev().filter_map(|it| Some((it.phase, self.weight(it)?)));
+        let own: u64 = events.clone().take_while(|it| it.0 == Phase::Update).map(|it| it.1).sum();
+        let before = events.skip_while(|it| it.0 == Phase::Update).take_while(|it| it.0 != Phase::Update);
+        let least = before.filter(|it| it.0 != Phase::Other).map(|it| it.1).sum::<u64>() / LEAST_UPDATE;
         if own < least {
-            self.add(Change::Wait((least - own) as u32));
+            self.add(Change::Widen((least - own).try_into().unwrap_or(u32::MAX)));
         }
     }
 
@@ -222,26 +220,29 @@ impl Journal {
 
     /// Gives the step's entries their places. What lies between two events of one phase is of that phase too.
     pub fn end_step(&mut self) {
-        if self.entries[self.closed..].iter().all(|entry| entry.change.width() == 0) {
+        if self.entries[self.closed..].iter().all(|entry| !entry.is_event()) {
             self.wait();
         }
+        let events = self.entries[self.closed..].iter().filter(|entry| entry.is_event());
+        let weights = Vec::from_iter(events.map(|entry| self.weight(entry)));
+        let usual = (weights.iter().flatten().sum::<u64>() / weights.len() as u64).max(1);
+        let whole: u64 = weights.iter().map(|weight| weight.unwrap_or(usual)).sum();
+        // Each event has one place to itself, however light it is.
+        let (start, shared) = (self.steps * STEP, u128::from(STEP - weights.len() as u64));
+        let (mut at, mut count, mut passed, mut marked) = (start, 0, 0, None::<usize>);
         let entries = &mut self.entries[self.closed..];
-        let whole: u64 = entries.iter().map(|entry| entry.change.width()).sum();
-        let (start, mut passed, mut marked) = (self.steps * STEP, 0, None::<usize>);
-        let mut at = start;
         for index in 0..entries.len() {
-            let Entry { change, phase, .. } = entries[index];
-            if change.width() > 0 {
-                at = start + passed * STEP / whole;
-                passed += change.width();
+            let phase = entries[index].phase;
+            if entries[index].is_event() {
+                at = start + count as u64 + (u128::from(passed) * shared / u128::from(whole)) as u64;
+                (passed, count) = (passed + weights[count].unwrap_or(usual), count + 1);
+                if phase != Phase::Other
+                    && let Some(last) = marked.replace(index).filter(|&last| entries[last].phase == phase)
+                {
+                    entries[last..index].iter_mut().for_each(|entry| entry.phase = phase);
+                }
             }
             entries[index].at = at;
-            if change.width() > 0
-                && phase != Phase::Other
-                && let Some(last) = marked.replace(index).filter(|&last| entries[last].phase == phase)
-            {
-                entries[last..index].iter_mut().for_each(|entry| entry.phase = phase);
-            }
         }
         (self.closed, self.steps) = (self.entries.len(), self.steps + 1);
     }

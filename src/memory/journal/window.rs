@@ -4,14 +4,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Change, Entry, Journal, Life, Table};
-use crate::trace::{Allocation, Band, Bands, Cause, Instant, NodeLife, Occasion, Occurrence, STEP, Timeline, Window};
+use crate::trace::{Allocation, Band, Bands, Cause, Instant, Occasion, Occurrence, STEP, Timeline, Window};
 
 /// A window with more events keeps the fullest of each of so many stretches.
 const MOST_INSTANTS: usize = 2400;
 /// Besides the blocks that its instants make and free, a window has up to so many, none under this part of its peak.
 const MOST_LARGE: usize = 1500;
 const LEAST_SHARE: u64 = 1000;
-const MOST_NODES: usize = 5000;
 
 /// Memory after some of a journal's entries.
 struct Replay<'a> {
@@ -34,7 +33,7 @@ impl<'a> Replay<'a> {
             Change::Free(block) => (block as usize, true, None),
             Change::Move(block, band) => (block as usize, true, Some(band)),
             Change::Read(reading) => return self.bands = self.journal.readings[reading as usize],
-            Change::Refuse(_) | Change::Wait(_) => return,
+            Change::Refuse(_) | Change::Wait | Change::Widen(_) => return,
         };
         let bytes = self.journal.lives[block].bytes;
         self.bands[self.blocks[block]] -= if leaves { bytes } else { 0 };
@@ -54,7 +53,7 @@ impl Journal {
         entries[..first].iter().for_each(|entry| replay.apply(entry));
         let opening = replay.blocks.clone();
 
-        let is_thinned = entries[first..last].iter().filter(|it| it.change.width() > 0).count() > MOST_INSTANTS;
+        let is_thinned = entries[first..last].iter().filter(|it| it.is_event()).count() > MOST_INSTANTS;
         let width = window.to.saturating_sub(window.from);
         let stretch = if is_thinned { width.div_ceil(MOST_INSTANTS as u64).max(1) } else { 1 };
         let kept = self.fullest(first..last, &mut replay, stretch, width / STEP <= MOST_INSTANTS as u64 / 8);
@@ -92,16 +91,15 @@ impl Journal {
                 Change::Free(block) => Occurrence::Freed(blocks[&block]),
                 Change::Refuse(kib) => Occurrence::Refused(u64::from(kib) << 10),
                 Change::Read(_) => Occurrence::Read,
-                Change::Move(..) | Change::Wait(_) => Occurrence::Nothing,
+                Change::Move(..) | Change::Wait | Change::Widen(_) => Occurrence::Nothing,
             };
             let is_known = |it: &(u32, u64)| entries.get(it.0 as usize).is_some_and(|it| it.at <= entries[index].at);
             let reserved = self.reserved[..self.reserved.partition_point(is_known)].last().map_or(0, |it| it.1);
             Instant { when: occasion(&entries[index]), what, bands, reserved }
         };
         let instants = kept.iter().map(instant).collect();
-        let nodes = if width == STEP { self.nodes_between(first, last) } else { Vec::new() };
         let (end, is_cut) = (self.steps * STEP, self.is_cut);
-        Timeline { window, instants, is_thinned, end, is_cut, allocations, causes: causes.values, nodes }
+        Timeline { window, instants, is_thinned, end, is_cut, allocations, causes: causes.values }
     }
 
     /// The fullest event of each stretch, by its entry, with the bands after it. With `by_step`, no stretch crosses a
@@ -116,7 +114,7 @@ impl Journal {
         let (mut kept, mut open, mut next) = (Vec::<(usize, Bands)>::new(), None, range.start);
         for together in self.entries[range].chunk_by(|a, b| a.at == b.at) {
             together.iter().for_each(|entry| replay.apply(entry));
-            let (at, event) = (together[0].at, together.iter().position(|it| it.change.width() > 0).unwrap_or(0));
+            let (at, event) = (together[0].at, together.iter().position(|it| it.is_event()).unwrap_or(0));
             let now = (next + event, replay.bands);
             next += together.len();
             let ends_step = by_step && self.entries[..self.closed].get(next).is_none_or(|it| it.at / STEP > at / STEP);
@@ -147,21 +145,5 @@ impl Journal {
         });
         let blocks = BTreeSet::from_iter(large.iter().take(MOST_LARGE).map(|it| it.1).chain(subjects));
         blocks.into_iter().zip(0..).collect()
-    }
-
-    fn nodes_between(&self, first: usize, last: usize) -> Vec<NodeLife> {
-        let place = |entries: u32| Some(self.entries[..self.closed].get((entries as usize).checked_sub(1)?)?.at);
-        let nodes = self.nodes.iter().filter(|node| (first + 1..=last).contains(&(node.made as usize)));
-        let lives = nodes.take(MOST_NODES).filter_map(|node| {
-            let Cause { site, detail: name } = self.causes.get(node.label).clone();
-            Some(NodeLife {
-                name,
-                site,
-                sequence: node.sequence,
-                made: place(node.made)?,
-                ran: node.ran.and_then(place),
-            })
-        });
-        lives.collect()
     }
 }

@@ -11,7 +11,7 @@ use crate::trace::{Diagnosis, Moment};
 use crate::web::components::{
     AddedFiles, Banner, CaveatBar, ConsolePanel, ExportDialog, FiguresTable, FileTabs, FragmentCard, LessonPanel,
     LineStrip, MemoryPanel, MessageCard, NoticeBar, Presenter, Reading, RealRuns, ScriptMenu, StatusLine, StoryBar,
-    Toolbar, UpdateBar, Verdict, ViewsPanel,
+    Toolbar, UpdateBar, Verdict, ViewsPanel, Zooming,
 };
 use crate::web::inspector::Sight;
 use crate::web::model::texts::{Side, name_of};
@@ -37,6 +37,12 @@ impl App {
         let hiding = classes!(guide.conceals().then_some("concealed"), guide.is_predicting().then_some("predicting"));
         let is_busy = running || self.rerun.is_some() || self.marking.is_some();
         let scripts = html! { <ScriptMenu place={place.clone()} changes={self.draft_changes} title={self.workspace.draft.title.clone()} act={&act} /> };
+        let zooming = Zooming {
+            closeup: self.inspector.closeup.clone(),
+            pinned: self.inspector.step(&self.playback),
+            cursor: None,
+            opens_with_ends: guide.lesson.is_some() || guide.conceals(),
+        };
         html! {
             <>
                 <Toolbar {scripts} place={place.clone()} settings={settings.clone()} running={stoppable} act={&act}>
@@ -66,6 +72,7 @@ impl App {
                         <MemoryPanel
                             plot={self.plot.clone()}
                             reading={self.reading(&sight)}
+                            {zooming}
                             device={self.device}
                             stale={scene.is_some_and(|scene| scene.stale)}
                             waiting={scene.is_some_and(|scene| scene.waiting)}
@@ -115,6 +122,9 @@ impl App {
     /// The legend reads the step under the pointer, or else the moment that the views show.
     fn reading(&self, sight: &Sight) -> Option<Reading> {
         let scene = self.playback.scene()?;
+        if let Some(pointed) = &self.inspector.closeup.pointed {
+            return Reading::within(pointed, scene, self.device);
+        }
         let chosen = self.hovered.or(self.inspector.step(&self.playback));
         let moment = sight.moment.filter(|_| self.hovered.is_none() && !self.guide.conceals());
         let is_between_steps = |moment| matches!(moment, Moment::Statement { .. } | Moment::Peak | Moment::End);

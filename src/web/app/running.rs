@@ -105,10 +105,16 @@ impl App {
     }
 
     pub(super) fn refresh(&mut self) {
+        self.replot();
+        self.transcript = Rc::new(self.playback.transcript());
+    }
+
+    pub(super) fn replot(&mut self) {
         let scene = self.playback.scene();
         self.device = scene.map_or(0, |scene| self.inspector.selection.device_in(scene.memory));
-        self.plot = scene.map(|scene| Rc::new(Plot::new(scene, self.device)));
-        self.transcript = Rc::new(self.playback.transcript());
+        let closeup = &mut self.inspector.closeup;
+        closeup.show_device(self.device as u8);
+        self.plot = scene.map(|scene| Plot::new(scene, self.device).focused(scene, self.device, closeup.focus).into());
     }
 
     /// The chart, if it is this script's and may be seen.

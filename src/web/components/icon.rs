@@ -9,6 +9,7 @@ pub const EXPORT: &str = "M8 2v8M5 7.2 8 10l3-2.8M3 10.5v3h10v-3";
 pub const PRESENT: &str = "M2 3h12v8H2zM8 11v2.5M5.5 13.5h5";
 pub const CLOSE: &str = "m4 4 8 8M12 4l-8 8";
 pub const ADD: &str = "M8 3v10M3 8h10";
+pub const SUBTRACT: &str = "M3 8h10";
 pub const BACK: &str = "M13 8H3M7 4 3 8l4 4";
 pub const DRAFTS: &str = "M2 3.5h4.3l1.5 1.7H14v7.3H2z";
 pub const PLAN: &str = "M2.5 2.5v11h11M5.5 11V8.5M8.5 11V6M11.5 11V3.5";

@@ -10,6 +10,7 @@ use crate::web::model::format;
 use crate::web::model::playback::Scene;
 use crate::web::model::recording::{Moment, Point};
 use crate::web::model::selection::{moment_name, moment_of};
+use crate::web::model::zoom::Pointed;
 
 pub struct BandStyle {
     pub class: &'static str,
@@ -91,6 +92,14 @@ impl Reading {
         let ghost = near.ghost.filter(|_| moment_of(&near.point) == seen.moment);
         let point = Point { memory: seen.memory.clone(), ..near.point };
         Some(Reading { title: moment_name(seen.moment, Some(seen)), point, ghost, ..near })
+    }
+
+    /// At an instant within a step.
+    pub fn within(pointed: &Pointed, scene: Scene, device: usize) -> Option<Reading> {
+        let mut reading = Reading::at(Some(pointed.step), scene, true, device)?;
+        let memory = reading.point.memory.devices.get_mut(device)?;
+        (memory.bands, memory.reserved) = (pointed.bands, pointed.reserved);
+        Some(Reading { title: pointed.title.clone(), ghost: None, ..reading })
     }
 
     /// Exact for a step that the user chose, and rounded otherwise.

@@ -6,10 +6,10 @@ use yew::prelude::*;
 
 use super::Act;
 use super::legend::{Legend, Reading};
-use super::memory_chart::MemoryChart;
 use super::menu::{Choice, Menu};
 use super::scrubber::Scrubber;
 use super::trend::{Figure, Trend};
+use super::zoom_chart::{ZoomChart, Zooming};
 use crate::web::app::Action;
 use crate::web::model::format;
 use crate::web::model::playback::{Phase, Progress};
@@ -19,6 +19,7 @@ use crate::web::model::plot::Plot;
 pub struct Props {
     pub plot: Option<Rc<Plot>>,
     pub reading: Option<Reading>,
+    pub zooming: Zooming,
     pub device: usize,
     /// It is an earlier run's, since this one has given no chart, or none yet.
     pub stale: bool,
@@ -28,7 +29,7 @@ pub struct Props {
 }
 
 #[component]
-pub fn MemoryPanel(Props { plot, reading, device, stale, waiting, progress, act }: &Props) -> Html {
+pub fn MemoryPanel(Props { plot, reading, zooming, device, stale, waiting, progress, act }: &Props) -> Html {
     let (Some(plot), Some(reading)) = (plot, reading) else {
         return html! {
             <section class="panel memory empty" aria-label="GPU memory">
@@ -70,7 +71,7 @@ pub fn MemoryPanel(Props { plot, reading, device, stale, waiting, progress, act 
                     if *stale { <span class="tag">{ "From the last run that worked" }</span> }
                     if *waiting { <span class="tag earlier">{ "From the run before" }</span> }
                 </header>
-                <Scrubber {span} {step} {chosen} {spoken} {act}><MemoryChart {plot} /></Scrubber>
+                <ZoomChart {plot} zooming={zooming.clone()} {step} {chosen} {spoken} {act} />
                 <Legend reading={reading.clone()} device={*device} {act} />
             </section>
             <div class={classes!("trends", age)}>

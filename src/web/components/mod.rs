@@ -40,6 +40,7 @@ mod toolbar;
 mod trend;
 mod update_bar;
 mod views;
+mod zoom_chart;
 
 pub use added_files::AddedFiles;
 pub use banner::Banner;
@@ -64,6 +65,7 @@ pub use summary::Verdict;
 pub use toolbar::Toolbar;
 pub use update_bar::UpdateBar;
 pub use views::ViewsPanel;
+pub use zoom_chart::Zooming;
 
 type Act = yew::Callback<super::app::Action>;
 

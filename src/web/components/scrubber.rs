@@ -1,4 +1,4 @@
-//! A chart's frame, in which the pointer or the keys choose a step.
+//! A small chart's frame, in which the pointer or the keys choose a step.
 
 use web_sys::Element;
 use yew::prelude::*;
@@ -22,6 +22,22 @@ pub struct Props {
     pub children: Html,
 }
 
+/// What a slider's key chooses, if it is one.
+pub fn step_for_key(key: &str, step: u32, span: u32) -> Option<Option<u32>> {
+    let page = span.div_ceil(10);
+    let step = match key {
+        "ArrowLeft" | "ArrowDown" => Some(step.saturating_sub(1)),
+        "ArrowRight" | "ArrowUp" => Some(step + 1),
+        "PageDown" => Some(step.saturating_sub(page)),
+        "PageUp" => Some(step + page),
+        "Home" => Some(0),
+        "End" => Some(span),
+        "Escape" => None,
+        _ => return None,
+    };
+    Some(step.map(|step| step.min(span - 1)))
+}
+
 #[component]
 pub fn Scrubber(props: &Props) -> Html {
     let &Props { span, step, chosen, ref spoken, label, ref act, ref children } = props;
@@ -37,20 +53,10 @@ pub fn Scrubber(props: &Props) -> Html {
         })
     };
     let onkeydown = sometimes(act, move |event: KeyboardEvent| {
-        let page = span.div_ceil(10);
-        let step = match event.key().as_str() {
-            _ if event.alt_key() || event.ctrl_key() || event.meta_key() => return None,
-            "ArrowLeft" | "ArrowDown" => Some(step.saturating_sub(1)),
-            "ArrowRight" | "ArrowUp" => Some(step + 1),
-            "PageDown" => Some(step.saturating_sub(page)),
-            "PageUp" => Some(step + page),
-            "Home" => Some(0),
-            "End" => Some(last),
-            "Escape" => None,
-            _ => return None,
-        };
+        let is_plain = !(event.alt_key() || event.ctrl_key() || event.meta_key());
+        let step = step_for_key(&event.key(), step, span).filter(|_| is_plain)?;
         event.prevent_default();
-        Some(Action::Select(step.map(|step| step.min(last))))
+        Some(Action::Select(step))
     });
     let slider = |value: String| spoken.as_ref().map(|_| value);
     let x = x_percent(step, span);

@@ -8,6 +8,7 @@ use std::fmt::Write;
 use yew::prelude::*;
 
 use crate::web::model::plot::Column;
+use crate::web::model::zoom::picture::Strip;
 
 pub const SIDE: f64 = 10_000.0;
 
@@ -35,14 +36,14 @@ impl Scale {
     /// A staircase along the tops of `columns`.
     pub fn stairs(self, columns: &[Column], value: impl Fn(&Column) -> u64) -> String {
         let mut path = String::new();
-        for column in columns {
-            let y = self.y(value(column) as f64);
+        for level in columns.chunk_by(|a, b| value(a) == value(b)) {
+            let (column, y) = (&level[0], self.y(value(&level[0]) as f64));
             _ = if path.is_empty() {
                 write!(path, "M{} {y}", self.x(column.from.into()))
             } else {
                 write!(path, "V{y}")
             };
-            _ = write!(path, "H{}", self.x(column.to.into()));
+            _ = write!(path, "H{}", self.x(level[level.len() - 1].to.into()));
         }
         path
     }
@@ -59,6 +60,19 @@ impl Scale {
         for (column, value) in columns.iter().filter_map(|column| Some((column, value(column)?))) {
             let (x, y) = (self.x(f64::midpoint(column.from.into(), column.to.into())), self.y(value));
             _ = if path.is_empty() { write!(path, "M{x} {y}h0") } else { write!(path, "L{x} {y}") };
+        }
+        path
+    }
+
+    /// The sides and the top of an allocation and, if it is `closed`, its bottom too.
+    pub fn outline(self, Strip { bytes, runs, .. }: &Strip, closed: bool) -> String {
+        let (x, y) = (|x: u32| self.x(x.into()), |bytes: u64| self.y(bytes as f64));
+        let mut path = format!("M{} {}", x(runs[0].0.start), y(runs[0].1));
+        for (range, floor) in runs {
+            _ = write!(path, "V{}H{}", y(floor + bytes), x(range.end));
+        }
+        for (range, floor) in runs.iter().rev().take(if closed { runs.len() } else { 1 }) {
+            _ = write!(path, "V{}H{}", y(*floor), x(if closed { range.start } else { range.end }));
         }
         path
     }

@@ -4,14 +4,13 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::trace::{Answer, Fit, Inspection, Query, Timeline};
+use crate::trace::{Answer, Fit, Inspection, Query};
 
 const KEPT: usize = 24;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Known {
     Inspection(Rc<Inspection>),
-    Timeline(Rc<Timeline>),
     Fit(Rc<Fit>),
     Unknown(String),
 }
@@ -50,8 +49,7 @@ impl Answers {
         let known = match answer {
             Answer::Inspection(inspection) => Known::Inspection(inspection.into()),
             Answer::Fit(fit) => Known::Fit(fit.into()),
-            Answer::Timeline(timeline) => Known::Timeline(timeline.into()),
-            Answer::Snapshot(_) | Answer::Chart(_) => return None,
+            Answer::Timeline(_) | Answer::Snapshot(_) | Answer::Chart(_) => return None,
             Answer::Unknown(reason) => match (self.open, self.fit().0) {
                 // What has been worked out stays on show.
                 (Some(Query::Fit(_)), Some(Known::Fit(fit))) => {

@@ -19,3 +19,4 @@ pub mod story;
 #[cfg(test)]
 mod tests;
 pub mod texts;
+pub mod zoom;

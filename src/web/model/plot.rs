@@ -1,9 +1,12 @@
 //! A scene, reduced to what a screen can show: a few hundred columns, however many steps there are.
 
+use std::ops::Range;
+
 use super::format;
 use super::playback::Scene;
 use super::recording::{Point, Recording};
-use crate::trace::Bands;
+use super::zoom::{Focus, Viewport};
+use crate::trace::{Bands, STEP};
 
 pub const MAX_COLUMNS: u32 = 400;
 
@@ -35,13 +38,15 @@ pub struct Plot {
     /// The bytes at the top of the chart, and between its grid lines.
     pub top: u64,
     pub grid: u64,
+    /// Finer columns and ghost for the steps that the chart has zoomed to.
+    near: Option<(Range<u32>, Vec<Column>, Vec<Column>)>,
 }
 
 impl Plot {
     pub fn new(scene: Scene, device: usize) -> Plot {
         // While steps stream in, the previous run's length is the best guess at this one's, and holds the axis still.
         let span = scene.memory.span().max(scene.expected_steps).max(1);
-        let reduce = |recording| columns(recording, span, device);
+        let reduce = |recording| columns(recording, 0..span, device);
         let (columns, ghost) = (reduce(scene.memory), scene.ghost.map(reduce).unwrap_or_default());
         let losses = if std::ptr::eq(scene.losses, scene.memory) { columns.clone() } else { reduce(scene.losses) };
 
@@ -53,9 +58,40 @@ impl Plot {
         let limit = limit.filter(|&limit| limit > 0 && (limit / 2 <= highest || !out_of_memory.is_empty()));
 
         let highest = highest.max(limit.unwrap_or(0)).max(1 << 20);
-        let (unit, _) = format::unit(highest / 2);
-        let grid = round_interval(highest.div_ceil(6 * unit)) * unit;
-        Plot { span, columns, ghost, losses, limit, out_of_memory, top: highest + highest / 12, grid }
+        let top = highest + highest / 12;
+        Plot { span, columns, ghost, losses, limit, out_of_memory, top, grid: grid_under(top), near: None }
+    }
+
+    /// With finer columns for the steps in focus, if its own have several steps each.
+    pub fn focused(self, scene: Scene, device: usize, focus: Option<Focus>) -> Plot {
+        let near = focus.filter(|_| self.span > MAX_COLUMNS).map(|Focus { from, to, .. }| {
+            let steps = (from / STEP) as u32..(to.div_ceil(STEP) as u32).min(self.span);
+            let reduce = |recording| columns(recording, steps.clone(), device);
+            (steps.clone(), reduce(scene.memory), scene.ghost.map(reduce).unwrap_or_default())
+        });
+        Plot { near, ..self }
+    }
+
+    /// The finest columns and ghost that there are for a view.
+    pub fn columns_for(&self, view: Viewport) -> (&[Column], &[Column]) {
+        let near =
+            self.near.as_ref().filter(|near| f64::from(near.0.start) <= view.from && view.to <= f64::from(near.0.end));
+        near.map_or((&self.columns, &self.ghost), |near| (&near.1, &near.2))
+    }
+
+    /// The bytes at the top of a view, which leave room for the peak's label.
+    pub fn top_for(&self, view: Viewport) -> u64 {
+        let is_seen = |from: u32, to: u32| f64::from(from) < view.to && view.from < f64::from(to);
+        let most = |columns: &[Column], figure: fn(&Column) -> u64| {
+            columns.iter().filter(|it| is_seen(it.from, it.to)).map(figure).max().unwrap_or(0)
+        };
+        let (columns, ghost) = self.columns_for(view);
+        let peak = most(columns, |it| it.peak);
+        let highest = most(columns, |it| it.reserved).max(most(ghost, |it| it.bands.total())).max(peak);
+        let has_failed = self.out_of_memory.iter().any(|&step| is_seen(step, step + 1));
+        let limit = self.limit.filter(|limit| limit / 2 <= highest || has_failed);
+        let highest = highest.max(limit.unwrap_or(0)).max(1 << 20);
+        (highest + highest / 12).max(peak + peak / 6)
     }
 
     /// The steps to label.
@@ -64,16 +100,25 @@ impl Plot {
     }
 }
 
+/// The bytes between the grid lines of a chart with this top.
+pub fn grid_under(top: u64) -> u64 {
+    let highest = top - top / 13;
+    let (unit, _) = format::unit(highest / 2);
+    round_interval(highest.div_ceil(6 * unit)) * unit
+}
+
 /// The first of 1, 2, 5, 10, 20, 50... that is at least `least`.
-fn round_interval(least: u64) -> u64 {
+pub fn round_interval(least: u64) -> u64 {
     let decade = 10u64.pow(least.max(1).ilog10());
     [1, 2, 5].into_iter().map(|digit| digit * decade).find(|&interval| interval >= least).unwrap_or(10 * decade)
 }
 
-fn columns(recording: &Recording, span: u32, device: usize) -> Vec<Column> {
-    let width = span.div_ceil(MAX_COLUMNS);
-    let end = span.min(recording.span());
-    let visible = &recording.points()[..recording.points().partition_point(|point| point.step < span)];
+fn columns(recording: &Recording, steps: Range<u32>, device: usize) -> Vec<Column> {
+    let width = (steps.len() as u32).div_ceil(MAX_COLUMNS).max(1);
+    let end = steps.end.min(recording.span());
+    let [first, last] =
+        [steps.start.min(end), end].map(|step| recording.points().partition_point(|point| point.step < step));
+    let visible = &recording.points()[first..last];
     let merge = |points: &[Point]| {
         let from = points[0].step / width * width;
         let mut column = Column { from, to: from.saturating_add(width).min(end), ..Column::default() };

@@ -7,6 +7,7 @@ use super::playback::Scene;
 use super::plot::Plot;
 use super::recording::Recording;
 use super::selection::{Selection, moment_name};
+use super::zoom::Closeup;
 use crate::trace::{
     Chart, ChartPoint, Finding, FindingKind, GpuModel, Inspection, Moment, MomentView, Origin, OutOfMemory, Question,
     RealRun, Replay, Reply, RunKind, Site, Snapshot, Step, StepKind,
@@ -47,6 +48,7 @@ pub struct Shown {
     pub chart: usize,
     pub finding: usize,
     pub selection: Selection,
+    pub closeup: Closeup,
     pub tab: Option<Tab>,
     pub card: Option<GpuModel>,
     pub replay: Option<Rc<Replay>>,
@@ -62,7 +64,12 @@ impl Shown {
         let views = Vec::from_iter(std::mem::take(&mut run.views).into_iter().map(Seen::from));
         let (is_live, replay) = (!is_linked && run.kind == RunKind::Snapshot, run.replay.clone().map(Rc::new));
         let (chart, finding, selection, tab, card, asked, latest) = Default::default();
+        let mut closeup = Closeup::default();
+        closeup.show_device(run.charts[0].device);
+        closeup.lack =
+            is_linked.then(|| "A link has only the end of each step. Open the file to look inside them.".into());
         Shown {
+            closeup,
             run: run.into(),
             is_live,
             is_linked,
@@ -160,7 +167,7 @@ impl Shown {
         self.card.or(self.run.replay.is_none().then(GpuModel::default))
     }
 
-    /// What the open tab lacks, if the reader can be asked now. It is then taken to have been.
+    /// What the chart or the open tab lacks, if the reader can be asked now. It is then taken to have been.
     pub fn next_question(&mut self) -> Option<Question> {
         if self.card().is_none() && self.replay.as_ref().is_some_and(|it| it.card.is_some()) {
             self.replay = self.run.replay.clone().map(Rc::new);
@@ -169,12 +176,9 @@ impl Shown {
             |card: &GpuModel| self.tab() == Tab::Fit && self.replay.as_ref().is_none_or(|it| it.card != Some(*card));
         let view =
             self.exact().is_none().then(|| Question::View { device: self.chart().device, moment: self.moment() });
-        let question = self
-            .card()
-            .filter(is_wanted)
-            .map(Question::Replay)
-            .or(view)
-            .filter(|_| self.is_live && self.asked.is_none())?;
+        let for_tab = self.card().filter(is_wanted).map(Question::Replay).or(view).filter(|_| self.is_live);
+        let timeline = self.closeup.wanted().filter(|_| self.closeup.lack.is_none()).map(Question::Timeline);
+        let question = timeline.or(for_tab).filter(|_| self.asked.is_none())?;
         self.asked = Some(question);
         self.asked
     }
@@ -185,9 +189,10 @@ impl Shown {
         match reply {
             Reply::View(view) => self.latest = Some((*view).into()),
             Reply::Replay(replay) => self.replay = Some(replay.into()),
-            Reply::Opened(_) | Reply::Timeline(_) => {}
+            Reply::Timeline(timeline) => self.closeup.add(*timeline),
+            Reply::Opened(_) => {}
             Reply::Failed(reason) => {
-                self.is_live = false;
+                (self.is_live, self.closeup.lack) = (false, Some(reason.clone()));
                 return Some(reason);
             }
         }
@@ -217,10 +222,9 @@ impl Shown {
     pub fn plot(&self, other: Option<&Chart>) -> Plot {
         let (memory, ghost) = (&recording(self.chart()), other.map(recording));
         let (ghost, expected_steps) = (ghost.as_ref(), ghost.as_ref().map_or(0, Recording::span));
-        Plot::new(
-            Scene { memory, losses: memory, ghost, growing: false, expected_steps, stale: false, waiting: false },
-            0,
-        )
+        let scene =
+            Scene { memory, losses: memory, ghost, growing: false, expected_steps, stale: false, waiting: false };
+        Plot::new(scene, 0).focused(scene, 0, self.closeup.focus)
     }
 }
 

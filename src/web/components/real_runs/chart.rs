@@ -5,14 +5,14 @@ use std::rc::Rc;
 use yew::prelude::*;
 
 use super::Message;
-use crate::trace::{Band, Chart, Moment, RunKind};
+use crate::trace::{Band, Chart, DeviceMemory, Moment, RunKind};
 use crate::web::app::Action;
 use crate::web::components::icon::{self, icon};
 use crate::web::components::legend::{BandStyle, style_in};
-use crate::web::components::memory_chart::MemoryChart;
 use crate::web::components::menu::{Choice, Menu};
 use crate::web::components::scrubber::Scrubber;
 use crate::web::components::trend::{Figure, Trend};
+use crate::web::components::zoom_chart::{ZoomChart, Zooming};
 use crate::web::model::format::{count, exact_size, size};
 use crate::web::model::plot::Plot;
 use crate::web::model::real_runs::Shown;
@@ -70,7 +70,8 @@ pub fn panels(
 ) -> Html {
     let (chart, act, span) = (shown.chart(), send.reform(Message::Chart), plot.span);
     let picked = if let Some(Moment::Step(step)) = shown.selection.moment { Some(step) } else { None };
-    let pointed = hovered.or(picked);
+    let instant = shown.closeup.pointed.as_ref();
+    let pointed = instant.map(|it| it.step).or(hovered).or(picked);
     let seen = shown.seen().map(|it| &it.inspection).filter(|_| pointed.is_none());
     // A moment between two of the chart's points has figures of its own.
     let between = seen.filter(|it| !matches!(it.moment, Moment::Step(_)));
@@ -80,7 +81,11 @@ pub fn panels(
     let (step, chosen) = (pointed.or(at_rest).unwrap_or(u32::MAX).min(span - 1), pointed.is_some());
     let point = shown.point(step);
     let (moment, memory) = between.unwrap_or((Moment::Step(point.step), &point.memory));
-    let (title, figure) = (shown.moment_name(moment), if chosen { exact_size } else { size });
+    let (title, memory) = match instant {
+        Some(it) => (it.title.clone(), DeviceMemory { bands: it.bands, reserved: it.reserved, ..memory.clone() }),
+        None => (shown.moment_name(moment), memory.clone()),
+    };
+    let figure = if chosen { exact_size } else { size };
 
     let row = |class: &'static str, name: &str, meaning: &'static str, bytes: u64| {
         html! {
@@ -108,7 +113,7 @@ pub fn panels(
     let devices =
         Vec::from_iter(shown.run.charts.iter().map(|it| Choice::from(format!("cuda:{}", it.device).as_str())));
     let spoken = format!("{title}: {} allocated", exact_size(memory.bands.total()));
-    let (axis, label) = if chart.by_step { ("step", "Step") } else { ("part", "Part") };
+    let zooming = Zooming { closeup: shown.closeup.clone(), pinned: picked, ..Zooming::default() };
     html! {
         <>
             if let Some(other) = compared { { comparison(shown, other, send) } }
@@ -119,12 +124,12 @@ pub fn panels(
                         <Menu label="Device" choices={devices} chosen={shown.chart} onchoose={act.reform(Action::ShowDevice)} />
                     }
                     if !chart.by_step {
-                        <span class="tag plain" title="It has too few steps to chart. Each part shows its fullest moment.">
+                        <span class="tag plain" title="It has too few steps to chart by, so its events are cut into equal parts.">
                             { "The history, in equal parts" }
                         </span>
                     }
                 </header>
-                <Scrubber {span} {step} {chosen} {spoken} {label} act={&act}><MemoryChart {plot} {axis} /></Scrubber>
+                <ZoomChart {plot} {zooming} {step} {chosen} {spoken} in_parts={!chart.by_step} kind={shown.run.kind} act={&act} />
                 <table class="legend">
                     <caption>{ title }</caption>
                     <tbody>{ for bands }</tbody>

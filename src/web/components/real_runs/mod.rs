@@ -22,6 +22,7 @@ use crate::web::inspector::Look;
 use crate::web::model::plot::Plot;
 use crate::web::model::real_runs::{Shown, Tab};
 use crate::web::model::selection::Selection;
+use crate::web::model::zoom::Gaze;
 use crate::web::place::Place;
 
 pub enum Message {
@@ -170,7 +171,7 @@ impl RealRuns {
                     place.visit();
                 }
                 let shown = Shown::new(*run, false);
-                self.open.insert(0, Open { reader: shown.is_live.then_some(reader), shown });
+                self.open.insert(0, Open { reader: Some(reader), shown });
                 self.open.truncate(2);
                 self.redraw();
             }
@@ -193,7 +194,15 @@ impl RealRuns {
             }
             Message::Chart(Action::ShowDevice(chart)) => {
                 (shown.chart, shown.selection) = (chart, Selection::default());
+                shown.closeup.show_device(shown.chart().device);
                 self.redraw();
+            }
+            Message::Chart(Action::Gaze(gaze)) => {
+                let has_moved = matches!(gaze, Gaze::Focus(_));
+                shown.closeup.update(gaze);
+                if has_moved {
+                    self.redraw();
+                }
             }
             Message::Look(Look::At(moment)) => selection.moment = moment,
             Message::Look(Look::Choose(holder, site)) => {

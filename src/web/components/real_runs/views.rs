@@ -8,7 +8,7 @@ use yew::prelude::*;
 
 use super::Message;
 use super::verdict::place;
-use crate::trace::{GpuModel, Origin, RealRun, Replay, RunKind, Trial};
+use crate::trace::{GpuModel, Origin, Question, RealRun, Replay, RunKind, Trial};
 use crate::web::components::menu::{Choice, Menu};
 use crate::web::components::prose::{lead, prose};
 use crate::web::components::sometimes;
@@ -158,7 +158,7 @@ pub fn panel(shown: &Shown, send: &Callback<Message>) -> Html {
         }
     };
     html! {
-        <section class="panel views" aria-label="Views" aria-busy={shown.asked.is_some().to_string()}>
+        <section class="panel views" aria-label="Views" aria-busy={shown.asked.is_some_and(|it| !matches!(it, Question::Timeline(_))).to_string()}>
             <header>
                 <div role="tablist" aria-label="View" {onkeydown}>{ for buttons }</div>
                 { menu(shown, send) }
