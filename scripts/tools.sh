@@ -132,10 +132,10 @@ need_pytorch() {
 need_mock_cuda() {
     [ "$(uname -sm)" = "Linux x86_64" ] || fail "The oracle needs Linux on x86-64. ./dev test checks its recordings anywhere."
     need_pytorch
-    "$TORCH_PYTHON" -c 'import bitsandbytes, einops, numpy, peft, timm, torchvision, tqdm' 2>/dev/null && return
+    "$TORCH_PYTHON" -c 'import bitsandbytes, einops, numpy, peft, timm, torchvision, tqdm, trl' 2>/dev/null && return
     say "Installing numpy, tqdm, the Hugging Face packages and the packages of scripts/packages.txt"
     "$TORCH_PYTHON" -m pip install -q -r scripts/packages.txt "numpy==$NUMPY_VERSION" tqdm \
-        transformers==5.27.1 peft==0.22.0 accelerate==1.16.0 bitsandbytes==0.51.0 ||
+        transformers==5.27.1 peft==0.22.0 accelerate==1.16.0 bitsandbytes==0.51.0 trl==1.21.0 ||
         fail "The oracle needs numpy, tqdm, the Hugging Face packages and the packages of scripts/packages.txt beside PyTorch."
 }
 

@@ -24,6 +24,8 @@ def run(script: str, args: list[str], busy: list[int], output: str) -> None:
     for device, mib in enumerate(busy):
         mock.mock_cuda_hold(device, ctypes.c_size_t(mib << 20))
     sys.argv, sys.path[0] = [script, *args], str(Path(script).parent)
+    if "from trl " in Path(script).read_text():
+        mock_answers.install_for_trl()
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

@@ -1,6 +1,7 @@
 """Whatever is read back from the mock is 0. Where transformers branches on that, this answers as a GPU would.
 
 It takes it that no batch packs several sequences, that a mask which a case gives has padding, and that no answer ends early.
+For trl, `MOCK_LABELLED` is the number of a batch's tokens that have labels.
 """
 
 import os
@@ -28,3 +29,18 @@ def install() -> None:
         return ANSWERS[name](frame) if is_known else plain(tensor)
 
     torch.Tensor.__bool__ = answer
+
+
+def install_for_trl() -> None:
+    """Its Triton kernels allocate nothing."""
+    import triton
+
+    plain = torch.Tensor.__getitem__
+
+    def index(tensor: torch.Tensor, key: object) -> torch.Tensor:
+        if sys._getframe(1).f_code.co_name == "_fused_forward" and isinstance(key, torch.Tensor):
+            key = key.new_empty(2, int(os.environ["MOCK_LABELLED"]), dtype=torch.long).unbind()
+        return plain(tensor, key)
+
+    torch.Tensor.__getitem__ = index
+    triton.JITFunction.run = lambda *args, **options: None

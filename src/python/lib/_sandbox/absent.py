@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 # These log, draw, score or measure. They keep no tensor and take no GPU memory, so calls of them are left out.
 INCIDENTAL = """
     GPUtil IPython _lsprof _tracemalloc aim bokeh cProfile certifi clearml codecarbon colorama coloredlogs colorlog comet_ml
-    cv2.ocl cv2.setNumThreads debugpy dotenv faulthandler fcntl gpustat humanize icecream imageio.imwrite imageio.mimsave
+    cv2.ocl cv2.setNumThreads debugpy dotenv faulthandler fcntl google.colab.drive google.colab.files.download gpustat
+    huggingface_hub.login huggingface_hub.notebook_login humanize icecream imageio.imwrite imageio.mimsave
     ipdb ipywidgets loguru mlflow mpl_toolkits neptune nvidia_smi nvtx plotly prettytable psutil pudb pylab pynvml readline
     rich.console rich.logging rich.pretty rich.print rich.table rich.traceback seaborn setproctitle sklearn.metrics
     ssl structlog swanlab tabulate tensorboard tensorboardX tensorboard_logger termcolor termios trackio tracemalloc visdom

@@ -98,7 +98,7 @@ class Accelerator:
     def prepare_model(self, model: Any, evaluation_mode: bool = False) -> Any:
         self._models.append(model)
         if self.native_amp:
-            plain, cast = type(model).forward, self.autocast()
+            plain, cast = getattr(model.forward, "__func__", type(model).forward), self.autocast()
 
             @wraps(plain)
             def forward(*args: Any, **kwargs: Any) -> Any:

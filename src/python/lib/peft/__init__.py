@@ -11,7 +11,7 @@ _HOMES = {
     "config": "LoraConfig PeftConfig PeftType TaskType",
     "peft_model": """AutoPeftModelForCausalLM LoraModel PeftModel PeftModelForCausalLM PeftModelForFeatureExtraction
         PeftModelForQuestionAnswering PeftModelForSequenceClassification PeftModelForTokenClassification get_peft_model
-        get_peft_model_state_dict prepare_model_for_kbit_training set_peft_model_state_dict""",
+        get_peft_model_state_dict prepare_model_for_int8_training prepare_model_for_kbit_training set_peft_model_state_dict""",
     "tuners": "",
 }
 

@@ -318,3 +318,7 @@ def prepare_model_for_kbit_training(
     if use_gradient_checkpointing and getattr(model, "is_quantized", False):
         model.gradient_checkpointing_enable(gradient_checkpointing_kwargs or activation_checkpointing_kwargs)
     return model
+
+
+# Its name before version 0.10.
+prepare_model_for_int8_training = prepare_model_for_kbit_training

@@ -41,11 +41,13 @@ _HOMES = {
     "models": "",
     "optimization": "Adafactor SchedulerType get_scheduler get_constant_schedule "
     + _each("get_constant get_cosine get_linear", "_schedule_with_warmup"),
+    "pipelines": "Pipeline TextClassificationPipeline TextGenerationPipeline pipeline",
     "pytorch_utils": "Conv1D",
     "tokenization_utils_base": "AutoTokenizer BatchEncoding PreTrainedTokenizerBase "
     + _each("PreTrained Bert DistilBert Roberta GPT2 Llama", "Tokenizer TokenizerFast"),
     "trainer": "Trainer",
     "trainer_callback": "TrainerControl TrainerState " + _each("Trainer EarlyStopping Printer Progress", "Callback"),
+    "trainer_seq2seq": "Seq2SeqTrainer Seq2SeqTrainingArguments",
     "trainer_utils": "EvalPrediction IntervalStrategy set_seed",
     "training_args": "TrainingArguments",
     "utils": "logging",

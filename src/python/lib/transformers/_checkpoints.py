@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _torch
 from _library import gap
 from _sandbox.files import open_file
 
@@ -47,6 +48,10 @@ _add("meta-llama", "Llama-3.2-3B", _llama_3((3072, 8192, 28, 24, 8), 32, True), 
 for _name, _shape in {"7b": (4096, 11008, 32, 32, 32), "13b": (5120, 13824, 40, 40, 40)}.items():
     _settings = _decoder("llama", (32000, *_shape), 4096, 1e4, rms_norm_eps=1e-5, dtype="float16")
     _add("meta-llama", f"Llama-2-{_name}-hf Llama-2-{_name}-chat-hf", _settings)
+_add("huggyllama", "llama-7b llama-7b-hf", _decoder("llama", (32000, 4096, 11008, 32, 32, 32), 2048, 1e4, dtype="float16"))
+_settings = _decoder("llama", (32016, 4096, 11008, 32, 32, 32), 16384, 1e6, rms_norm_eps=1e-5)
+_add("codellama", "CodeLlama-7b-hf CodeLlama-7b-Instruct-hf", _settings)
+_add("deepseek-ai", "DeepSeek-R1-Distill-Llama-8B", _llama_3((4096, 14336, 32, 32, 8), 8))
 _add(
     "TinyLlama",
     "TinyLlama-1.1B-Chat-v1.0",
@@ -67,19 +72,22 @@ _add("mistralai", "Mistral-7B-Instruct-v0.2", _mistral)
 _add("mistralai", "Mistral-7B-v0.3 Mistral-7B-Instruct-v0.3", _mistral | {"vocab_size": 32768})
 
 _QWEN: dict[str, tuple[int, ...]] = {
-    "Qwen2.5-0.5B Qwen2-0.5B": (151936, 896, 4864, 24, 14, 2),
-    "Qwen2.5-1.5B Qwen2-1.5B": (151936, 1536, 8960, 28, 12, 2),
-    "Qwen2.5-3B": (151936, 2048, 11008, 36, 16, 2),
-    "Qwen2.5-7B Qwen2-7B": (152064, 3584, 18944, 28, 28, 4),
+    "Qwen2.5-0.5B Qwen2.5-Coder-0.5B Qwen2-0.5B": (151936, 896, 4864, 24, 14, 2),
+    "Qwen2.5-1.5B Qwen2.5-Coder-1.5B Qwen2-1.5B": (151936, 1536, 8960, 28, 12, 2),
+    "Qwen2.5-3B Qwen2.5-Coder-3B": (151936, 2048, 11008, 36, 16, 2),
+    "Qwen2.5-7B Qwen2.5-Coder-7B Qwen2-7B": (152064, 3584, 18944, 28, 28, 4),
     "Qwen2.5-14B": (152064, 5120, 13824, 48, 40, 8),
+    "Qwen2.5-32B": (152064, 5120, 27648, 64, 40, 8),
     "Qwen3-0.6B": (151936, 1024, 3072, 28, 16, 8),
     "Qwen3-1.7B": (151936, 2048, 6144, 28, 16, 8),
     "Qwen3-4B": (151936, 2560, 9728, 36, 32, 8),
     "Qwen3-8B": (151936, 4096, 12288, 36, 32, 8),
+    "Qwen3-14B": (151936, 5120, 17408, 40, 40, 8),
 }
 for _name, _qwen in _QWEN.items():
-    _settings = _decoder(_name[:5].lower(), _qwen, 32768, 1e6, _qwen[1] < 3000, **tokens(None, 151643, 151643))
-    _add("Qwen", _name, _settings, "-Base" if _name.startswith("Qwen3") else "-Instruct")
+    _length, _ending = (40960, "-Base") if _name.startswith("Qwen3") else (32768, "-Instruct")
+    _settings = _decoder(_name[:5].lower(), _qwen, _length, 1e6, _qwen[1] < 3000, **tokens(None, 151643, 151643))
+    _add("Qwen", _name, _settings, _ending)
 
 _add("google", "gemma-2b", _decoder("gemma", (256000, 2048, 16384, 18, 8, 1), 8192, 1e4, True), "-it")
 _add("google", "gemma-7b", _decoder("gemma", (256000, 3072, 24576, 28, 16, 16), 8192, 1e4, True), "-it")
@@ -104,6 +112,7 @@ for _name, _size in {"uncased": 30522, "cased": 28996}.items():
     _add("google-bert", f"bert-large-{_name}", {"model_type": "bert", "vocab_size": _size} | _LARGE, "", True)
     _add("distilbert", f"distilbert-base-{_name}", {"model_type": "distilbert", "vocab_size": _size}, "", True)
 _add("google-bert", "bert-base-multilingual-cased", {"model_type": "bert", "vocab_size": 119547}, "", True)
+_add("distilbert", "distilbert-base-uncased-finetuned-sst-2-english", {"model_type": "distilbert"}, "", True)
 _add("sentence-transformers", "all-MiniLM-L6-v2", sizes(30522, 384, 1536, 6, 12, model_type="bert"))
 
 _roberta: dict[str, Any] = {
@@ -147,19 +156,19 @@ def _find(name: str, subfolder: str) -> dict[str, Any] | None:
         return settings
     if name.lower() in KNOWN:
         return {"dtype": "float32"} | KNOWN[name.lower()]
-    paths = [
-        f"{name.rstrip('/').rpartition('/')[2]}/config.json",
-        *(["config.json"] if _claimed in ([], [name]) else []),
-    ]
-    for path in paths:
+    last = name.rstrip("/").rpartition("/")[2]
+    for path in [f"{last}/config.json", *(["config.json"] if _claimed in ([], [name]) else [])]:
         if settings := _read(path):
-            import _torch
-
             _claimed[:] = [name] if path == "config.json" else _claimed
             _torch.note_stand_in(
                 f"The config of {name}", f"it is the project's {path}, a {settings['model_type']} model"
             )
             return settings
+    # A mirror or a downloaded folder keeps the checkpoint's name.
+    for known, settings in KNOWN.items():
+        if known.endswith(f"/{last.lower()}"):
+            _torch.assume_data(f"the checkpoint {name}", f"by its name, it was taken to have the sizes of {known}")
+            return {"dtype": "float32"} | settings
     return None
 
 

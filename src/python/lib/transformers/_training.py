@@ -37,6 +37,8 @@ class Training:
         trainer.state = TrainerState(max_steps=total, num_train_epochs=math.ceil(total / self.per_epoch), **periods)
         trainer.control = TrainerControl()
         self.logged_at, self.logged_loss = 0, 0.0
+        packages = {type(one).__module__.partition(".")[0] for one in (trainer, *trainer.callback_handler.callbacks)}
+        self.is_followed = not packages <= {"transformers", "trl"}
 
     def run(self) -> TrainOutput:
         trainer, state = self.trainer, self.trainer.state
@@ -112,7 +114,9 @@ class Training:
             if strategy != "steps" or not (period := getattr(state, name)):
                 return False
             is_extra = step == 1 and trainer.args.logging_first_step if name == "logging_steps" else step == state.max_steps
-            return _loops.is_due(name, step, period) or is_extra
+            # A shortened run need not go out of its way for logs and saves that none of the script's code hears of.
+            is_heard = self.is_followed or name == "eval_steps"
+            return (_loops.is_due(name, step, period) if is_heard else step % period == 0) or is_extra
 
         self._ask(is_due)
         trainer.control.should_training_stop |= step >= state.max_steps

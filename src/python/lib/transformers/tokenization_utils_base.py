@@ -28,6 +28,8 @@ _ROLES = "bos eos unk pad cls sep mask".split()
 _BERT = {"pad": ("[PAD]", 0), "unk": ("[UNK]", 100), "cls": ("[CLS]", 101), "sep": ("[SEP]", 102), "mask": ("[MASK]", 103)}
 _ROBERTA = dict.fromkeys(["bos", "cls"], ("<s>", 0)) | dict.fromkeys(["eos", "sep"], ("</s>", 2))
 _ROBERTA |= {"pad": ("<pad>", 1), "unk": ("<unk>", 3), "mask": ("<mask>", 4)}
+# Others may have a padding token that their config does not name.
+_WITHOUT_PADDING = ("meta-llama/", "mistralai/", "gpt2", "openai-community/", "distilgpt2", "distilbert/distilgpt2")
 # Qwen's embeddings have spare rows.
 _SIZES = {"qwen2": 151665, "qwen3": 151669}
 
@@ -244,6 +246,8 @@ class PreTrainedTokenizerBase:
         if options.get("return_attention_mask") is not False:
             columns.setdefault("attention_mask", [[1] * len(row) for row in columns["input_ids"]])
         if padding not in (False, "do_not_pad"):
+            if self.pad_token is None and not self.name_or_path.lower().startswith(_WITHOUT_PADDING):
+                self.pad_token = self.eos_token
             if self.pad_token is None:
                 raise ValueError(
                     "Asking to pad but the tokenizer does not have a padding token. "

@@ -19,8 +19,9 @@ __getattr__ = submodules(__name__)
 _DEFAULTS: list[tuple[Any, str]] = [
     (
         None,
-        """output_dir lr_scheduler_kwargs optim_args optim_target_modules tf32 activation_checkpointing_kwargs
-        gradient_checkpointing_kwargs torch_compile_backend torch_compile_mode liger_kernel_config neftune_noise_alpha
+        """output_dir lr_scheduler_kwargs optim_args optim_target_modules tf32 activation_checkpointing
+        activation_checkpointing_kwargs gradient_checkpointing gradient_checkpointing_kwargs
+        torch_compile_backend torch_compile_mode liger_kernel_config neftune_noise_alpha
         torch_empty_cache_steps disable_tqdm run_name trackio_space_id trackio_bucket_id trackio_static_space_id eval_steps
         eval_accumulation_steps save_total_limit hub_token hub_private_repo hub_model_id hub_revision metric_for_best_model
         greater_is_better data_seed accelerator_config parallelism_config dataloader_prefetch_factor label_names
@@ -29,7 +30,7 @@ _DEFAULTS: list[tuple[Any, str]] = [
     ),
     (
         False,
-        """bf16 fp16 bf16_full_eval fp16_full_eval activation_checkpointing gradient_checkpointing torch_compile
+        """bf16 fp16 bf16_full_eval fp16_full_eval torch_compile
         use_liger_kernel use_cache auto_find_batch_size logging_first_step prediction_loss_only eval_on_start
         eval_use_gather_object batch_eval_metrics save_only_model save_on_each_node enable_jit_checkpoint push_to_hub
         hub_always_push load_best_model_at_end ignore_data_skip restore_callback_states_from_checkpoint full_determinism
@@ -71,8 +72,6 @@ _FIELDS = {name: default for default, names in _DEFAULTS for name in names.split
     ddp_timeout=1800,
     debug="",
 )
-_REFUSED = """accelerator_config auto_find_batch_size debug deepspeed eval_use_gather_object fsdp neftune_noise_alpha optim_args
-    optim_target_modules parallelism_config use_liger_kernel""".split()
 
 
 class IntervalStrategy:
@@ -80,9 +79,12 @@ class IntervalStrategy:
 
 
 class _Behaviour:
+    _refused = """accelerator_config auto_find_batch_size debug deepspeed eval_use_gather_object fsdp neftune_noise_alpha optim_args
+        optim_target_modules parallelism_config use_liger_kernel""".split()
+
     def __new__(cls, *args: Any, **settings: Any) -> Any:
         for name in settings.keys() - cls.__dataclass_fields__.keys():  # type: ignore[attr-defined]
-            refuse(f"TrainingArguments({name}=...), which transformers 5 does not have either")
+            refuse(f"{cls.__name__}({name}=...)")
         return super().__new__(cls)
 
     def __post_init__(self: Any) -> None:
@@ -95,14 +97,15 @@ class _Behaviour:
             raise ValueError("At most one of fp16 and bf16 can be True, but not both")
         self.do_eval = self.do_eval or self.eval_strategy != "no"
         self.eval_steps = self.eval_steps or self.logging_steps
-        self.gradient_checkpointing = self.activation_checkpointing = self.gradient_checkpointing or self.activation_checkpointing
+        recomputes = self.gradient_checkpointing if self.activation_checkpointing is None else self.activation_checkpointing
+        self.gradient_checkpointing = self.activation_checkpointing = bool(recomputes)
         self.include_for_metrics = [*self.include_for_metrics, *["inputs"] * self.include_inputs_for_metrics]
         self.local_rank = int(os.environ.get("LOCAL_RANK", self.local_rank))
         self.report_to = [] if self.report_to in ("none", None) else self.report_to
 
     def _check(self) -> None:
-        for name in filter(vars(self).get, _REFUSED):
-            refuse(f"TrainingArguments({name}=...)")
+        for name in filter(vars(self).get, self._refused):
+            refuse(f"{type(self).__name__}({name}=...)")
 
     @property
     def device(self: Any) -> torch.device:
