@@ -94,7 +94,7 @@ pub struct DiffLine {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Figures {
     pub peak_bytes: u64,
-    /// Allocated bytes, host tensor bytes and live nodes at the end of the last step.
+    /// Allocated bytes, host tensor bytes and live nodes at the end of the finding's step, or else of the last.
     pub device_bytes: u64,
     pub host_bytes: u64,
     pub nodes: u64,

@@ -117,6 +117,14 @@ fn a_fix_shows_its_diff_and_figures_and_ignores_printed_memory() {
 }
 
 #[test]
+fn a_fixs_figures_are_those_of_the_leaking_loop_and_not_of_a_later_one() {
+    let later = "del total\nfor step in range(5):\n    model(torch.ones(256, 8).cuda()).mean().backward()\n";
+    let [finding] = &judged(&format!("{LEAK}{later}")).findings[..] else { panic!("not one finding") };
+    let fix = fix(finding);
+    assert_eq!(fix.before.device_bytes - fix.after.device_bytes, 5 * finding.bytes + 512);
+}
+
+#[test]
 fn the_projected_step_is_when_the_gpu_runs_out() {
     let source = LEAK.replace("256, 8", "65536, 8");
     let message = &judged(&source).findings[0].message;

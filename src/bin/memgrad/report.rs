@@ -85,7 +85,7 @@ fn fix(fix: &Fix) -> String {
     let (before, after) = (fix.before, fix.after);
     let mut figures = vec![
         format!("Peak {} -> {}", size(before.peak_bytes), size(after.peak_bytes)),
-        format!("after the last step {} -> {}", size(before.device_bytes), size(after.device_bytes)),
+        format!("after the step in question {} -> {}", size(before.device_bytes), size(after.device_bytes)),
     ];
     figures.retain(|_| before.peak_bytes > 0);
     if before.host_bytes != after.host_bytes {

@@ -8,10 +8,10 @@ mod survey;
 pub use heap::{Heap, Link, NodeFacts, Root, SavedFacts, StorageFacts, Thing, Vertex, Via};
 pub use laps::{Course, Lap, Turn};
 pub use stores::{Group, How, Kept, Store, Stores, Value};
-pub use survey::{Model, Note, Optimizer, Survey, Variable};
+pub use survey::{Model, Note, Optimizer, Survey, Term, Variable};
 
 pub use crate::tensor::ledger::{Assumption, Fate, Fault, Guess, Ledger, Stake};
-use crate::trace::{Band, Bands, Failure, Figures, OutOfMemory, Outcome, Shortening, Site, Snapshot, Step};
+use crate::trace::{Band, Bands, Failure, Figures, Moment, OutOfMemory, Outcome, Shortening, Site, Snapshot, Step};
 
 /// Why a pass ended.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -139,12 +139,16 @@ impl Trace {
         self.peaks().map(|peak| peak.total() - idle.map(|band| peak[band]).iter().sum::<u64>()).max().unwrap_or(0)
     }
 
-    /// All are 0 if sizes are made up.
-    pub fn figures(&self) -> Figures {
+    /// At the end of a moment's step, or else of the last. All are 0 if sizes are made up.
+    pub fn figures(&self, moment: Moment) -> Figures {
         if self.has_made_up_sizes() {
             return Figures::default();
         }
-        let last = self.steps.last().map(|step| &step.memory).or(self.outcome.as_ref().map(|end| &end.memory));
+        let step = match moment {
+            Moment::Step(step) | Moment::Statement { step, .. } => self.steps.get(step as usize),
+            _ => None,
+        };
+        let last = step.or(self.steps.last()).map(|step| &step.memory).or(self.outcome.as_ref().map(|end| &end.memory));
         let last = last.cloned().unwrap_or_default();
         Figures {
             peak_bytes: self.peak().total(),

@@ -47,6 +47,8 @@ pub struct Optimizer {
     pub package: String,
     /// Those that are true, or not 0, in any group.
     pub options: BTreeSet<String>,
+    /// The first group's learning rate, before any schedule.
+    pub rate: f64,
     /// How many of its parameters had a gradient.
     pub reached: usize,
 }
@@ -65,6 +67,18 @@ pub struct BackwardCall {
     /// Those of its caller, and the nodes whose results the loss adds up. Both are empty unless they were asked for.
     pub variables: BTreeMap<String, Variable>,
     pub roots: Vec<String>,
+    /// An op has combined different rows of the batch, on the way to the loss. This too has to be asked for.
+    pub mixes_rows: bool,
+}
+
+/// A sum or a mean that the first backward passed through.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Term {
+    pub is_mean: bool,
+    /// How many numbers it was given.
+    pub elements: u64,
+    /// Its gradient, if that depends on no value that the pass lacks.
+    pub factor: Option<f64>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -75,7 +89,9 @@ pub enum Note {
     Loss {
         classes: u64,
         is_summed: bool,
+        is_uneven: bool,
     },
+    Term(Term),
     /// `nn.MultiheadAttention` was asked for its weights.
     Scores {
         call: Stack,
@@ -95,6 +111,9 @@ pub struct Survey {
     /// The numbers of classes that losses chose among.
     pub classes: BTreeSet<u64>,
     pub sums_a_loss: bool,
+    /// A loss is a mean over labels, of which rows may have different numbers or weights.
+    pub has_uneven_rows: bool,
+    pub terms: Vec<Term>,
     pub scores: BTreeSet<Site>,
     pub checkpoints: bool,
     /// The most bytes that were allocated, by the last update.
@@ -121,10 +140,12 @@ impl Survey {
                 self.accumulated += u64::from(self.optimizers.is_empty());
                 self.backward.get_or_insert(backward);
             }
-            Note::Loss { classes, is_summed } => {
+            Note::Loss { classes, is_summed, is_uneven } => {
+                self.has_uneven_rows |= is_uneven;
                 self.classes.insert(classes);
                 self.sums_a_loss |= is_summed && self.backward.is_none();
             }
+            Note::Term(term) => self.terms.push(term),
             Note::Scores { call } => self.scores.extend(call.first()),
             Note::Checkpoint {} => self.checkpoints = true,
         }

@@ -112,7 +112,9 @@ impl<'a> Reading<'a> {
     /// The call that makes the arguments of the `Trainer` that runs the training.
     pub fn training_arguments(&self) -> Option<Site> {
         let mut calls = self.outlines.iter().flat_map(|outline| {
-            let is_it = |expr: &Expr| called(expr).is_some_and(|name| name.ends_with("TrainingArguments"));
+            let is_it = |expr: &Expr| {
+                called(expr).is_some_and(|name| name.ends_with("TrainingArguments") || name == "SFTConfig")
+            };
             outline.exprs(outline.all()).filter(move |(_, expr)| is_it(expr)).map(|(_, expr)| outline.site_of(expr))
         });
         calls.next().filter(|_| calls.next().is_none() && self.is_delegated())

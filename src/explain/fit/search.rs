@@ -42,7 +42,9 @@ impl Search {
 
     /// The needed offers with the first few, and only the dearest of each family.
     fn set(&self, first: usize, needed: &[usize]) -> Vec<usize> {
-        let all = Vec::from_iter((0..first).chain(needed.iter().rev().copied()));
+        let mut all = Vec::from_iter((0..first).chain(needed.iter().rev().copied()));
+        let families = Vec::from_iter(all.iter().map(|&place| self.offers[place].family));
+        all.retain(|&place| self.offers[place].yields_to.is_none_or(|other| !families.contains(&other)));
         let is_outdone = |&place: &usize| {
             all.iter().any(|&other| other > place && self.offers[other].family == self.offers[place].family)
         };

@@ -101,10 +101,11 @@ impl Bench {
         let reached = |survey: &Survey| survey.optimizers.iter().map(|(it, _)| it.reached).sum::<usize>();
         let may_freeze = offers.iter().any(|offer| offer.family == Family::Adapters);
         let least = if may_freeze { 1 } else { reached(&self.survey) };
+        let shows = |survey: &Survey| {
+            offers.iter().all(|it| (it.shows)(survey) && (offers.len() > 1 || (it.shows_alone)(survey)))
+        };
         match self.run(&combined(offers), offers.iter().find_map(|offer| offer.gpus), ground) {
-            Tried::Ran { survey, .. } if reached(&survey) < least || !offers.iter().all(|it| (it.shows)(&survey)) => {
-                Tried::Failed
-            }
+            Tried::Ran { survey, .. } if reached(&survey) < least || !shows(&survey) => Tried::Failed,
             tried => tried,
         }
     }

@@ -299,14 +299,15 @@ impl<'a> Search<'a> {
             _ if promise::is_checked(self.original.baseline().1) => (Change::Same, None),
             _ => (Change::NotChecked, None),
         };
+        let moment = self.original.verdict.cases[index].finding.moment;
         Some(Remedy::Proven(Fix {
             title: proposal::title(&trial.actions),
             source: run.project.script().original().to_owned(),
             files: run.project.changed_files(before),
             declares: declares.map(str::to_owned),
             diff: proposal::diff(before, &run.project),
-            before: self.original.trace.figures(),
-            after: trace.figures(),
+            before: self.original.trace.figures(moment),
+            after: trace.figures(moment),
             output: trial.output.and_then(Result::ok).unwrap_or(Change::NotChecked),
             gradients,
             stopped_after: trace.outcome.is_none().then_some(trace.steps.len() as u32),

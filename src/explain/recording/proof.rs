@@ -92,7 +92,14 @@ impl Recording {
         helps && gets_as_far && is_seen && !trace.went_wrong() && !left.iter().any(is_obstacle)
     }
 
-    fn fix(&self, proposal: &Proposal, promise: Promise, projects: [&Project; 2], after: &Recording) -> Fix {
+    fn fix(
+        &self,
+        case: &Case,
+        proposal: &Proposal,
+        promise: Promise,
+        projects: [&Project; 2],
+        after: &Recording,
+    ) -> Fix {
         let (gradients, declares) = match promise {
             Promise::Declared(change) => (Change::Different, Some(change)),
             Promise::OtherData(change) => (Change::NotChecked, Some(change)),
@@ -105,8 +112,8 @@ impl Recording {
             files: projects[1].changed_files(projects[0]),
             declares: declares.map(str::to_owned),
             diff: diff(projects[0], projects[1]),
-            before: self.trace.figures(),
-            after: after.trace.figures(),
+            before: self.trace.figures(case.finding.moment),
+            after: after.trace.figures(case.finding.moment),
             output: Change::NotChecked,
             gradients,
             stopped_after: after.is_cut().then_some(after.trace.steps.len() as u32),
@@ -144,7 +151,7 @@ impl Recording {
                 };
                 if self.cures(case, &cases, trial) {
                     let promise = self.promise_kept(proposal.promise, &trial.0);
-                    fix = promise.map(|promise| self.fix(&proposal, promise, [&project, &edited], &trial.0));
+                    fix = promise.map(|promise| self.fix(case, &proposal, promise, [&project, &edited], &trial.0));
                     // Several backward passes may sum to one, though their graphs differ.
                     is_open |= trial.0.stored.digests.len() > self.stored.digests.len();
                 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from array import array
 
+import _library
 import _torch
 import torch
 
@@ -40,7 +41,7 @@ def encode(tensor: Tensor, code: str) -> bytes | None:
 
 def zeros(name: str, count: int, kind: Any, device: Any = "cpu") -> Tensor:
     """They take no real memory until they are written."""
-    _torch.note_stand_in(name, "its shapes are read, but its numbers are taken to be zeros", True)
+    _library.note(name, "its shapes are read, but its numbers are taken to be zeros", True)
     return torch.empty(count, dtype=kind, device=device)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 import torch
 from _stand_in import ignore, missing, refuse
 
@@ -45,7 +45,7 @@ class Image:
     def _retouched(self, *args: Any, expand: bool = False, **kwargs: Any) -> Image:
         if expand:
             refuse("rotating an image with expand=True")
-        _torch.note_stand_in("Pillow's filters and rotations", "they leave the pixels as they are", True)
+        _library.note("Pillow's filters and rotations", "they leave the pixels as they are", True)
         return self.copy()
 
     filter = point = rotate = _retouched

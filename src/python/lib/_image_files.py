@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from struct import unpack_from
 
-import _torch
+import _library
 from _image import Image
 from _made_up import absence, images, name_of
 from _stand_in import refuse
@@ -85,5 +85,5 @@ def read(source: Any) -> Image:
     else:
         with _file(source) as file:
             width, height, mode = _header(file, name)
-    _torch.note_stand_in("image decoding", "it reads sizes and modes, and makes up the pixels", True)
+    _library.note("image decoding", "it reads sizes and modes, and makes up the pixels", True)
     return Image(images.pixels(name, (len(mode), height, width), mode == "P" or images.is_mask(name)), mode)

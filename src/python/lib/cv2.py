@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import _image_files
-import _torch
+import _library
 import numpy as np
 from _image import Image
 from _stand_in import add_module, ignore, refuse, submodules
@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_torch.note_stand_in("cv2", "it reads only the sizes of images, writes none, and resizes to the nearest pixel")
+_library.note("cv2", "it reads only the sizes of images, writes none, and resizes to the nearest pixel")
 
 __version__ = "4.12.0"
 __getattr__ = submodules(__name__)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 from _stand_in import ignore, submodules
 
 TYPE_CHECKING = False
@@ -23,7 +23,7 @@ class EvaluationModule:
     add = add_batch = ignore
 
     def __init__(self, names: list[str]) -> None:
-        _torch.note_stand_in("evaluate", "every score is 0", True)
+        _library.note("evaluate", "every score is 0", True)
         self._names = [score for name in names for score in _SCORES.get(name, name).split()]
 
     def compute(self, *args: Any, **kwargs: Any) -> dict[str, float]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from io import BytesIO
 
-import _torch
+import _library
 from _sandbox.network import download
 from _stand_in import add_module, ignore, missing, refuse, submodules
 
@@ -56,7 +56,7 @@ def get(url: str, *args: Any, **options: Any) -> Response:
 
 
 def post(url: str, *args: Any, **options: Any) -> Response:
-    _torch.note_stand_in("requests.post", "it sends nothing")
+    _library.note("requests.post", "it sends nothing")
     return Response(url, b"")
 
 

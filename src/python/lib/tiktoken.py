@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-import _torch
+import _library
 from _stand_in import missing, refuse, submodules
 
 TYPE_CHECKING = False
@@ -56,7 +56,7 @@ class Encoding:
 def get_encoding(encoding_name: str) -> Encoding:
     if encoding_name not in _SIZES:
         refuse(f"tiktoken's encoding {encoding_name!r}")
-    _torch.note_stand_in("tiktoken", "its tokens are words or pieces of words, and not the real ones", True)
+    _library.note("tiktoken", "its tokens are words or pieces of words, and not the real ones", True)
     return _made.setdefault(encoding_name, Encoding(encoding_name))
 
 

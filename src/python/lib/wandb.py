@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sys
 
-import _torch
+import _library
 from _stand_in import ignore, missing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Self
 
-_torch.note_stand_in("wandb", "it logs nothing")
+_library.note("wandb", "it logs nothing")
 
 
 class Config(dict):
@@ -61,7 +61,7 @@ class Run:
         pass
 
     def watch(self, *args: Any, **kwargs: Any) -> None:
-        _torch.note_stand_in("wandb.watch", "it adds no hooks, and so none of their temporaries", True)
+        _library.note("wandb.watch", "it adds no hooks, and so none of their temporaries", True)
 
 
 def init(*args: Any, config: Any = None, **options: Any) -> Run:

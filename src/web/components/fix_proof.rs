@@ -15,7 +15,7 @@ pub fn gain(kind: FindingKind, Fix { before, after, .. }: &Fix) -> String {
         FindingKind::HostGrowth if after.host_bytes < before.host_bytes / 2 => {
             sizes("host tensors", before.host_bytes, after.host_bytes)
         }
-        // The last step may come after the loop that leaks has let go.
+        // A step may end at a low point of what grows.
         FindingKind::HostGrowth if after.nodes >= before.nodes => "the growth is gone".to_owned(),
         FindingKind::DeviceGrowth if after.device_bytes >= before.device_bytes => "the growth is gone".to_owned(),
         FindingKind::HostGrowth => format!("graph nodes {} → {}", count(before.nodes), count(after.nodes)),
@@ -53,7 +53,7 @@ pub fn FixProof(Props { fix }: &Props) -> Html {
         let cells = sizes.into_iter().chain([count(figures.nodes)]).map(|text| html! { <td>{ text }</td> });
         html! { <tr><th scope="row">{ name }</th>{ for cells }</tr> }
     };
-    let titles = ["GPU peak", "GPU, last step", "Host tensors", "Graph nodes"];
+    let titles = ["GPU peak", "GPU, after the step", "Host tensors", "Graph nodes"];
     let check = |what: &str, change| match change {
         Change::Same => html! { <li class="same">{ format!("{what} stay the same") }</li> },
         Change::Different => html! { <li class="different">{ format!("{what} change") }</li> },

@@ -95,7 +95,8 @@ impl History {
         let accounts = || self.0.iter().flatten().filter(|account| account.settings == settings);
         let account = |texts: &Texts| accounts().find(|account| account.texts == *texts);
         let now = account(&texts);
-        let fix = now.and_then(Account::fix).map(|fix| (texts.clone().with(&texts_after(fix)), fix.after));
+        let fix =
+            now.and_then(Account::fix).map(|fix| (texts.clone().with(&texts_after(fix)), [fix.before, fix.after]));
         let earlier = accounts().find(|it| it.texts != texts && is_version(it.texts.get(SCRIPT), &document.source));
         let helped = earlier.zip(now).is_some_and(|(earlier, now)| now.improves_on(earlier));
         let since = |before: &Texts| Revision { before: before.clone(), after: texts.clone() };
@@ -105,11 +106,15 @@ impl History {
             (None, Some((after, _))) if !helped => Some(Revision { before: texts.clone(), after: after.clone() }),
             (None, _) => earlier.map(|earlier| since(&earlier.texts)),
         };
-        let before = revision.as_ref().and_then(|revision| account(&revision.before)).cloned();
+        let mut before = revision.as_ref().and_then(|revision| account(&revision.before)).cloned();
         let after = revision.as_ref().and_then(|Revision { after, .. }| {
-            // A fix's own figures add up all the GPUs.
+            // A fix's own figures add up all the GPUs, and are those of its finding's step.
             let proven = fix.filter(|(fixed, _)| fixed == after && settings.busy_mib.len() <= 1);
-            account(after).map(|it| it.figures.clone()).or(proven.map(|(_, figures)| vec![figures]))
+            account(after).map(|it| it.figures.clone()).or_else(|| {
+                let (_, [old, new]) = proven?;
+                before.iter_mut().filter(|it| it.texts == texts).for_each(|it| it.figures = vec![old]);
+                Some(vec![new])
+            })
         });
         Story { now: now.cloned(), before, after, revision, document }
     }

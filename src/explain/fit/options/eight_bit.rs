@@ -38,5 +38,6 @@ pub fn find(reading: &Reading) -> Option<Found> {
     }
     let caveat = "Adam's moments are rounded to 8 bits. It needs bitsandbytes, whose memory is an estimate.";
     let offer = Offer::new(Family::Optimizer, NAME, Price::Numerics, caveat, draft);
-    Some(offer.leaving([1.0, 1.0, 0.25]).shown_by(is_on).into())
+    // Its kernels are not modelled on sharded parameters.
+    Some(Offer { yields_to: Some(Family::Sharding), ..offer.leaving([1.0, 1.0, 0.25]).shown_by(is_on) }.into())
 }

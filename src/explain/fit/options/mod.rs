@@ -41,6 +41,10 @@ pub struct Offer {
     pub draft: Draft,
     /// Whether the survey of a rerun shows that the edit has done what it says.
     pub shows: Rc<dyn Fn(&Survey) -> bool>,
+    /// The same, for what only a rerun with no other edit can show.
+    pub shows_alone: Rc<dyn Fn(&Survey) -> bool>,
+    /// A plan that has an offer of this family leaves this one out.
+    pub yields_to: Option<Family>,
     /// At least this share is left of the weights, the gradients and the optimizer's state.
     pub leaves: [f64; 3],
     pub gpus: Option<u8>,
@@ -49,7 +53,8 @@ pub struct Offer {
 impl Offer {
     fn new(family: Family, title: impl Into<String>, price: Price, caveat: impl Into<String>, draft: Draft) -> Self {
         let (title, caveat, shows) = (title.into(), caveat.into(), Rc::new(|_: &Survey| true));
-        Self { family, title, price, caveat, draft, shows, leaves: [1.0; 3], gpus: None }
+        let (shows_alone, yields_to) = (shows.clone(), None);
+        Self { family, title, price, caveat, draft, shows, shows_alone, yields_to, leaves: [1.0; 3], gpus: None }
     }
 
     fn shown_by(self, shows: impl Fn(&Survey) -> bool + 'static) -> Self {

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 from _stand_in import add_module, ignore, submodules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_torch.note_stand_in("PIL", "it reads only the sizes of image files, writes none, and resizes to the nearest pixel")
+_library.note("PIL", "it reads only the sizes of image files, writes none, and resizes to the nearest pixel")
 
 __version__ = "13.0.0"
 __getattr__ = submodules(__name__, "Image")

@@ -20,13 +20,15 @@ def _exec_module(loader: external.SourceFileLoader, module: ModuleType) -> None:
     if not isinstance(file, disk.File):
         raise ImportError(f"{loader.path} is no file", name=module.__name__)
     source, namespace = None if file.is_given else file.read(0), vars(module)
-    is_adapted = module.__name__.partition(".")[0] in ("timm", "torchvision") and not _library.is_users(path)
-    if is_adapted:
-        source = __import__("_upstream").before(module, source)
+    adapter = f"_upstream.{module.__name__.partition('.')[0]}"
+    is_adapted = not _library.is_users(path) and _imp.is_frozen(adapter)
+    hooks = __import__(adapter, fromlist=["hooks"]).hooks if is_adapted else None
+    if hooks:
+        source = hooks.before(module, source)
     for code in _library.compile_module(path, source):
         exec(code, namespace)
-    if is_adapted:
-        __import__("_upstream").after(module)
+    if hooks:
+        hooks.after(module)
 
 
 def find_spec(name: str, path: list[str] | None) -> ModuleSpec | None:

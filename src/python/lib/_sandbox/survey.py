@@ -79,6 +79,11 @@ def _roots(node: Any, depth: int = 8) -> Iterator[str]:
         yield name
 
 
+def _is_summed(args: Any, kwargs: Any) -> bool:
+    """Whether a loss is told to add up its terms."""
+    return any(isinstance(it, str) and it == "sum" for it in (*args, *kwargs.values())) or kwargs.get("size_average") is False
+
+
 def _variables() -> dict[str, Any]:
     """The tensors, and the dicts of tensors, among the variables of the code that called `backward`."""
     frame: Any = sys._getframe()
@@ -104,7 +109,7 @@ class _Survey:
         self.seen: set[tuple[int, bool]] = set()
         # In the forward pass that is being trained: its rows, its reductions to one number, and whether rows have met.
         self.rows, self.totals, self.mixes_rows = 0, 0, False
-        self.open_steps = 0
+        self.open_steps, self.backwards, self.has_mask = 0, 0, False
         # A model in training, until its call has had the time to turn on autocast, as accelerate's wrapper does.
         self.waiting: dict[str, Any] | None = None
 
@@ -138,7 +143,7 @@ class _Survey:
         config = model.config if hasattr(type(model), "gradient_checkpointing_enable") else None
         trained = [parameter for parameter in parameters if parameter.requires_grad]
         if key[1] and inputs and not self.rows:
-            self.rows = len(inputs[0])
+            self.rows, self.has_mask = len(inputs[0]), kwargs.get("attention_mask") is not None
         self.flush()
         self.waiting = dict(
             call=self.stack(),
@@ -190,22 +195,49 @@ class _Survey:
                     if name != "params" and not isinstance(value, Tensor) and value
                 }
             ),
+            rate=float(groups[0].get("initial_lr") or groups[0].get("lr") or 0),
             reached=sum(parameter.grad is not None for group in groups for parameter in group["params"]),
         )
 
     def backward(self, loss: Tensor, *_: Any, **__: Any) -> None:
         variables, self.reads_variables = _variables() if self.reads_variables else {}, False
         roots = list(_roots(loss.grad_fn)) if variables and loss.grad_fn else []
-        if self.mixes_rows or self.totals > roots.count("MeanBackward0"):
-            roots.append("AcrossRows")
-        self.note("Backward", call=self.stack(), variables=variables, roots=roots)
+        if self.totals > roots.count("MeanBackward0"):
+            roots.append("OverRows")
+        self.backwards += 1
+        self.note("Backward", call=self.stack(), variables=variables, roots=roots, mixes_rows=self.mixes_rows)
+
+    def _is_uneven(self, scores: Tensor, target: Any = None, weight: Any = None, _: Any = None, ignore_index: int = -100, *rest: Any, **others: Any) -> bool:
+        """Whether a cross-entropy may count some rows of a batch for more than others."""
+        if weight is not None or ignore_index >= 0 or (self.has_mask and scores.numel() > self.rows * scores.shape[1]):
+            return True
+        if not self.rows or target.is_floating_point() or target.numel() % self.rows:
+            return False
+        ignored = (target == ignore_index).reshape(self.rows, -1).sum(1).tolist()
+        return len({count for count in ignored if type(count) is int}) > 1
 
     def loss(self, name: str, *args: Any, **kwargs: Any) -> None:
         given = [*args, *kwargs.values()]
         scores = next(_tensors(given), None)
         has_classes = name in ("cross_entropy", "nll_loss") and scores is not None and scores.dim() > 1
-        is_summed = any(isinstance(it, str) and it == "sum" for it in given) or kwargs.get("size_average") is False
-        self.note("Loss", classes=scores.shape[1] if scores is not None and has_classes else 0, is_summed=is_summed)
+        is_summed, classes = _is_summed(args, kwargs), scores.shape[1] if scores is not None and has_classes else 0
+        is_mean = self.reads_variables and classes and torch.is_grad_enabled() and not is_summed
+        is_uneven = bool(is_mean) and self._is_uneven(scores, *args[1:], **kwargs)  # type: ignore[arg-type]
+        self.note("Loss", classes=classes, is_summed=is_summed, is_uneven=is_uneven)
+
+    def totalled(self, is_mean: bool, result: Any, args: Any, kwargs: Any) -> None:
+        """Has the first backward tell what a sum or a mean counts for in the loss."""
+        if self.backwards or not isinstance(result, Tensor) or result.dim() or not result.requires_grad:
+            return
+        elements = next(_tensors([*args, *kwargs.values()])).numel()
+
+        def reached(grad: Tensor) -> None:
+            factor = grad.item()
+            if self.backwards == 1:
+                is_known = type(factor) is float and abs(factor) < float("inf")
+                self.note("Term", is_mean=is_mean, elements=elements, factor=factor if is_known else None)
+
+        result.register_hook(reached)
 
     def reduced(self, result: Any, tensor: Any = None, *args: Any, **kwargs: Any) -> None:
         if isinstance(tensor, Tensor) and tensor.requires_grad and tensor.shape[:1] == (self.rows,):
@@ -260,6 +292,10 @@ def install(send: Callable[[str], None], stack: Callable[[], bytes], reads_varia
     _before(checkpoint._Replay, "__init__", lambda *_: survey.note("Checkpoint"))
     for name in LOSSES.split():
         _before(nn.functional, name, lambda *args, _name=name, **kwargs: survey.loss(_name, *args, **kwargs))
+        _after(nn.functional, name, lambda result, *args, **kwargs: survey.totalled(not _is_summed(args, kwargs), result, args, kwargs))
+    for owner in (torch, Tensor):
+        _after(owner, "mean", lambda result, *args, **kwargs: survey.totalled(True, result, args, kwargs))
+        _after(owner, "sum", lambda result, *args, **kwargs: survey.totalled(False, result, args, kwargs))
     for names, watcher in [(REDUCTIONS, survey.reduced), (PRODUCTS, survey.multiplied)] if reads_variables else []:
         for owner, name in [(owner, name) for owner in (torch, Tensor) for name in names.split()]:
             if hasattr(owner, name):

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from functools import wraps
 from types import MethodType, SimpleNamespace
 
-import _torch
+import _library
 import torch
 from _stand_in import ignore, missing, refuse, submodules
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
-_torch.note_stand_in("accelerate", "it runs one process, and its trackers log nothing")
+_library.note("accelerate", "it runs one process, and its trackers log nothing")
 
 __version__ = "1.16.0"
 __getattr__ = submodules(__name__, "logging utils")

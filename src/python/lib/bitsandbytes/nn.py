@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _library
 import _torch
 import torch
 from _stand_in import refuse, submodules
@@ -35,7 +36,7 @@ class _Packed(nn.Parameter):
         return self.numel() * self._bits // 8
 
     def _quantize(self, device: Any) -> None:
-        _torch.note_stand_in(
+        _library.note(
             "bitsandbytes.nn",
             "its weights are not rounded, and other versions than 0.51 make figures an estimate",
             True,
@@ -111,7 +112,7 @@ class MatMul4Bit(torch.autograd.Function):
             with InsideKernel(), torch.autocast("cuda", enabled=False):
                 return output.copy_(F.linear(x, weight._dequantized(x.dtype), bias))
         if x.numel() <= _MOST_FUSED_TOKENS * x.shape[-1]:
-            _torch.note_stand_in(
+            _library.note(
                 "The choice of a 4-bit kernel",
                 "on short inputs the peak is an estimate, and may be high by one unpacked layer",
             )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import _library
 import _torch
 import torch
-from _stand_in import submodules
+from _stand_in import refuse, submodules
 from torch._support import InsideKernel
 
 TYPE_CHECKING = False
@@ -50,13 +51,15 @@ class Adam(torch.optim.Optimizer):
         self._exact = torch.optim.AdamW(params, lr, betas, eps, decay, fused=True)
         super().__init__(self._exact.param_groups, self._exact.defaults)
         self.optim_bits, self.min_8bit_size = self._bits or optim_bits, min_8bit_size
-        _torch.note_stand_in("bitsandbytes.optim", "the size of its state is an estimate, and its updates are not rounded", True)
+        _library.note("bitsandbytes.optim", "the size of its state is an estimate, and its updates are not rounded", True)
         _torch.mark_estimate("bitsandbytes' optimizers")
         if is_paged or self._is_paged:
-            _torch.note_stand_in("a paged optimizer", "its state is counted on the GPU, though the driver may move it to the host")
+            _library.note("a paged optimizer", "its state is counted on the GPU, though the driver may move it to the host")
 
     def _new_state(self, parameter: torch.Tensor) -> dict[str, Any]:
         count = parameter.numel()
+        if hasattr(parameter, "to_local"):
+            refuse("bitsandbytes' optimizers on sharded parameters")
         if GlobalOptimManager._bits.get(id(parameter), self.optim_bits) == 32 or count < self.min_8bit_size:
             return {name: torch.zeros_like(parameter, dtype=torch.float32) for name in ("state1", "state2")}
         codes = {name: torch.zeros_like(parameter, dtype=torch.uint8) for name in ("state1", "state2")}

@@ -6,6 +6,7 @@ import math
 import random
 from types import SimpleNamespace
 
+import _library
 import _torch
 import numpy as np
 from _stand_in import refuse
@@ -85,5 +86,5 @@ def make(id: str, max_episode_steps: int | None = None, **options: Any) -> Any:
         refuse(f"{id} with options: {', '.join(options)}")
     is_cart = id.startswith("CartPole")
     made_up = "its random numbers are not the real ones" if is_cart else "its observations and rewards are made up"
-    _torch.note_stand_in(f"the environment {id}", made_up, True)
+    _library.note(f"the environment {id}", made_up, True)
     return (CartPole if is_cart else Game)(id, size, actions, max_episode_steps or limit, goal)

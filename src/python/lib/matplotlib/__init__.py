@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 from _stand_in import add_module, ignore, submodules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_torch.note_stand_in("matplotlib", "it draws nothing")
+_library.note("matplotlib", "it draws nothing")
 
 __getattr__ = submodules(__name__, "pyplot")
 rcParams: dict[str, Any] = {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 import torch
 from _stand_in import add_module, ignore, submodules
 
@@ -26,7 +26,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_torch.note_stand_in("numpy", "it has only the everyday functions")
+_library.note("numpy", "it has only the everyday functions")
 
 __version__ = "2.4.6"
 pi, e, inf, nan, newaxis = torch.pi, torch.e, torch.inf, torch.nan, None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _library
 import _torch
 import torch
 from _stand_in import missing, refuse, submodules
@@ -70,13 +71,13 @@ class _Draws:
     def beta(self, a: float, b: float, size: Any = None) -> Any:
         import random
 
-        _torch.note_stand_in("numpy.random.beta", "its numbers are not the ones that numpy draws", True)
+        _library.note("numpy.random.beta", "its numbers are not the ones that numpy draws", True)
         source, sizes = random.Random(self._integers(1 << 32)), _shape(size)
         values = [source.betavariate(a, b) for _ in range(torch.Size(sizes).numel())]
         return _drawn(tensor_of(values).reshape(sizes), size)
 
     def binomial(self, n: int, p: Any, size: Any = None) -> Any:
-        _torch.note_stand_in("numpy.random.binomial", "its numbers are not the ones that numpy draws", True)
+        _library.note("numpy.random.binomial", "its numbers are not the ones that numpy draws", True)
         return _drawn((_torch.legacy_uniform(self._twister, (n, *_shape(size, p))) < tensor_of(p)).sum(0), size)
 
     def permutation(self, x: Any) -> Any:
@@ -102,7 +103,7 @@ class _Draws:
             totals = tensor_of(p).double().cumsum(0)
             picks = wrap((totals / totals[-1] <= self.random(sizes)._tensor[..., None]).sum(-1))
         else:
-            _torch.note_stand_in("numpy.random.choice", "its weighted draws without replacement are not numpy's", True)
+            _library.note("numpy.random.choice", "its weighted draws without replacement are not numpy's", True)
             picks = wrap((self.exponential(size=count)._tensor / tensor_of(p)).argsort()[:wanted].reshape(sizes))
         if isinstance(a, int):
             return _drawn(picks._tensor, size)
@@ -138,7 +139,7 @@ class Generator(_Draws):
 
 
 def default_rng(seed: Any = None) -> Generator:
-    _torch.note_stand_in("numpy.random.default_rng", "its numbers are not the ones that numpy draws", True)
+    _library.note("numpy.random.default_rng", "its numbers are not the ones that numpy draws", True)
     return seed if isinstance(seed, Generator) else Generator(seed)
 
 

@@ -1,11 +1,11 @@
 """A stand-in for the LoRA of peft 0.22, with its module names, parameter shapes, saved tensors and order of work."""
 
-import _torch
+import _library
 from torch._support import lazy
 
 __version__ = "0.22.0"
 
-_torch.note_stand_in("peft", "it has only LoRA, and saves no weights")
+_library.note("peft", "it has only LoRA, and saves no weights")
 
 _HOMES = {
     "config": "LoraConfig PeftConfig PeftType TaskType",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 import torch
 from _stand_in import refuse
 from torch import Tensor, nn
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def _factorize(weight: Tensor, method: str) -> None:
     """The temporaries of a start from the weight's own factors: a float32 copy, two factors and their product."""
-    _torch.note_stand_in(
+    _library.note(
         f"init_lora_weights='{method}'",
         "adapters start as plain LoRA's do, and the solver's workspace is left out",
         True,

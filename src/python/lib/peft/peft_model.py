@@ -194,11 +194,11 @@ class PeftModel(_Wrapper):
         cls, model: Any, model_id: Any, adapter_name: str = "default", is_trainable: bool = False, config: Any = None,
         autocast_adapter_dtype: bool = True, **options: Any,
     ) -> PeftModel:  # fmt: skip
-        import _torch
+        import _library
 
         config = config or LoraConfig.from_pretrained(model_id)
         config.inference_mode = not is_trainable
-        _torch.note_stand_in(str(model_id), "its adapters are new, not trained", True)
+        _library.note(str(model_id), "its adapters are new, not trained", True)
         adapted = get_peft_model(model, config, adapter_name, autocast_adapter_dtype=autocast_adapter_dtype)
         return adapted if is_trainable else adapted.eval()
 

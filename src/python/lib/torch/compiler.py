@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _library
 import _torch
 
 from torch._inert import Block, Settings, marker, never, nothing
@@ -23,7 +24,7 @@ set_stance = Block
 
 
 def _note_eager(compiler: str) -> None:
-    _torch.note_stand_in(compiler, "the code runs eagerly, so memory figures are an estimate")
+    _library.note(compiler, "the code runs eagerly, so memory figures are an estimate")
     _torch.mark_estimate(compiler)
 
 

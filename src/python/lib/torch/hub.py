@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-import _torch
+import _library
 
 import torch
 from torch._inert import nothing
@@ -35,13 +35,13 @@ def get_dir() -> str:
 
 
 def download_url_to_file(url: str, dst: str, hash_prefix: str | None = None, progress: bool = True) -> None:
-    _torch.note_stand_in("torch.hub.download_url_to_file", "it downloads nothing")
+    _library.note("torch.hub.download_url_to_file", "it downloads nothing")
 
 
 def _weights_for(name: str, map_location: Any = None) -> Any:
     from _made_up.checkpoint import Loaded
 
-    _torch.note_stand_in(name, "its weights are random, not pretrained", True)
+    _library.note(name, "its weights are random, not pretrained", True)
     return Loaded(name, torch.device(map_location if isinstance(map_location, str | torch.device) else "cpu"), False)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 
 from torch._inert import nothing
 
@@ -38,7 +38,7 @@ def spawn(
     start_method: str = "spawn",
 ) -> ProcessContext | None:
     description = "its one process is the script's own" if nprocs == 1 else f"only the first of its {nprocs} processes runs"
-    _torch.note_stand_in("torch.multiprocessing.spawn", description)
+    _library.note("torch.multiprocessing.spawn", description)
     fn(0, *args)
     return None if join else ProcessContext()
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 
 from torch._inert import marker, never, nothing, submodule
 from torch._support import lazy
@@ -22,4 +22,4 @@ OperatorExportTypes = type("OperatorExportTypes", (), {"ONNX": 0, "ONNX_ATEN": 1
 
 
 def export(*args: Any, **options: Any) -> None:
-    _torch.note_stand_in("torch.onnx.export", "it traces nothing and writes no file")
+    _library.note("torch.onnx.export", "it traces nothing and writes no file")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 
 from torch._inert import Block, nothing
 from torch._support import lazy
@@ -31,7 +31,7 @@ class profile(Block):
     start = stop = export_chrome_trace = export_stacks = export_memory_timeline = add_metadata = nothing
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        _torch.note_stand_in("torch.profiler", "it records nothing")
+        _library.note("torch.profiler", "it records nothing")
         self.step_num = 0
 
     def step(self) -> None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 
+import _library
 import _torch
 import torch
 from _image import Image
@@ -55,7 +56,7 @@ class _Synthetic(VisionDataset):
         """Their size bears on memory only if the transform leaves it."""
         steps = [type(step).__name__ for step in _steps(self.transform)]
         if any("Resize" in step or "Crop" in step for step in steps):
-            _torch.note_stand_in(f"torchvision.datasets.{name}", description, True)
+            _library.note(f"torchvision.datasets.{name}", description, True)
         else:
             _torch.assume_data(f"torchvision.datasets.{name}", description)
 
@@ -120,7 +121,7 @@ class _Benchmark(_Synthetic):
     ) -> None:
         super().__init__(root, transform=transform, target_transform=target_transform)
         name = next(kind.__name__ for kind in type(self).__mro__ if kind.__module__ == __name__)
-        _torch.note_stand_in(f"torchvision.datasets.{name}", "its images and labels are made up", True)
+        _library.note(f"torchvision.datasets.{name}", "its images and labels are made up", True)
         self.train = train
         self._make_up(self._train_length if train else 10_000, 1 + train)
         if self._shape[0] == 3:
@@ -172,7 +173,7 @@ class FakeData(_Synthetic):
         random_offset: int = 0,
     ) -> None:
         super().__init__(transform=transform, target_transform=target_transform)
-        _torch.note_stand_in("torchvision.datasets.FakeData", "its noise is not the real one's", True)
+        _library.note("torchvision.datasets.FakeData", "its noise is not the real one's", True)
         self._shape, self.classes = tuple(image_size), _numbered(num_classes)
         self._make_up(size, random_offset)
 
@@ -192,7 +193,7 @@ class _Split(_Synthetic):
             refuse(f"torchvision.datasets.{name} with split={split!r} and {options}")
         if self._is_photos:
             self._note_photos(name, "its made-up images all have 256 by 256 pixels")
-        _torch.note_stand_in(f"torchvision.datasets.{name}", "its images and labels are made up", True)
+        _library.note(f"torchvision.datasets.{name}", "its images and labels are made up", True)
         self._make_up(self._lengths[split], len(split))
         self.split, self.labels = split, self.targets.numpy()
 

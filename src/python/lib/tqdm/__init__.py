@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-import _torch
+import _library
 from _stand_in import submodules
 
 TYPE_CHECKING = False
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any, Self
 
-_torch.note_stand_in("tqdm", "it draws no progress bar")
+_library.note("tqdm", "it draws no progress bar")
 
 
 class _Items:

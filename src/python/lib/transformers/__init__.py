@@ -1,11 +1,11 @@
 """A stand-in for transformers 5.27, with its module names, parameter shapes, saved tensors and order of work."""
 
-import _torch
+import _library
 from torch._support import lazy
 
 __version__ = "5.27.1"
 
-_torch.note_stand_in("transformers", "it has the common architectures, and downloads nothing")
+_library.note("transformers", "it has the common architectures, and downloads nothing")
 
 
 def _each(families: str, parts: str) -> str:

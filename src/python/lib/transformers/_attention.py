@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _library
 import _torch
 import torch
 from _stand_in import refuse
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 def choose(name: str | None) -> str:
     if name in ("flash_attention_2", "flash_attention_3"):
-        _torch.note_stand_in(
+        _library.note(
             name, "PyTorch's flash kernel takes its place and padding is not removed, so figures are an estimate"
         )
         _torch.mark_estimate(name)

@@ -11,7 +11,7 @@ from transformers import modeling_outputs as outputs
 from transformers._attention import Attending, mask_for, split_heads
 from transformers._families import by_name, of
 from transformers.activations import get_activation
-from transformers.modeling_layers import GradientCheckpointingLayer
+from transformers.modeling_layers import GradientCheckpointingLayer, TokenHead
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -302,17 +302,9 @@ class ForSequenceClassification(_WithHead):
         return outputs.SequenceClassifierOutput(loss, logits, base.hidden_states, base.attentions)
 
 
-class ForTokenClassification(_WithHead):
+class ForTokenClassification(TokenHead, _WithHead):
     def __init__(self, config: Any) -> None:
-        super().__init__(config)
-        self.dropout, self.classifier = _head_dropout(config), nn.Linear(config.hidden_size, config.num_labels)
-        self.post_init()
-
-    def _finish(self, base: Any, labels: Any) -> Any:
-        features = self.dropout(base.last_hidden_state)
-        logits = self.classifier(features)
-        loss = None if labels is None else _losses.cross_entropy(logits, labels)
-        return outputs.TokenClassifierOutput(loss, logits, base.hidden_states, base.attentions)
+        super().__init__(config, _head_dropout(config))
 
 
 class ForQuestionAnswering(_WithHead):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _library
 import _torch
 from _library import gap
 from _sandbox.files import open_file
@@ -160,7 +161,7 @@ def _find(name: str, subfolder: str) -> dict[str, Any] | None:
     for path in [f"{last}/config.json", *(["config.json"] if _claimed in ([], [name]) else [])]:
         if settings := _read(path):
             _claimed[:] = [name] if path == "config.json" else _claimed
-            _torch.note_stand_in(
+            _library.note(
                 f"The config of {name}", f"it is the project's {path}, a {settings['model_type']} model"
             )
             return settings

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 import torch
 from _stand_in import ignore, refuse
 
@@ -40,7 +40,7 @@ class ViTImageProcessor:
     def __call__(
         self, images: Any, return_tensors: str | None = None, size: Any = None, **options: Any
     ) -> BatchFeature:
-        _torch.note_stand_in("ViTImageProcessor", "its pixels are made up", True)
+        _library.note("ViTImageProcessor", "its pixels are made up", True)
         is_batch, size = isinstance(images, (list, tuple)) or getattr(images, "ndim", 3) == 4, size or self.size
         pixels = torch.randn(len(images) if is_batch else 1, 3, size["height"], size["width"])
         return BatchFeature(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-import _torch
+import _library
 import torch
 from _stand_in import refuse
 from torch._support import InsideKernel
@@ -106,9 +106,9 @@ def load(kind: Any, name: Any, args: tuple[Any, ...], options: dict[str, Any]) -
     dtype = options.pop("dtype", None) or older_dtype or "auto"
     config = _config(kind, name, options)
     if dtype == "auto" and config.dtype is None:
-        _torch.note_stand_in(f"The dtype of {name}", "its config names none, so it is taken to be float32")
+        _library.note(f"The dtype of {name}", "its config names none, so it is taken to be float32")
     if not is_dtype_given and config.dtype not in (None, torch.float32):
-        _torch.note_stand_in(
+        _library.note(
             f"The dtype of {name}", f"it is the checkpoint's {config.dtype}, where transformers 4 would load float32"
         )
     config.dtype = (config.dtype or torch.float32) if dtype == "auto" else dtype
@@ -128,9 +128,9 @@ def load(kind: Any, name: Any, args: tuple[Any, ...], options: dict[str, Any]) -
     for key in _INERT:
         options.pop(key, None)
 
-    _torch.note_stand_in(str(name), "its weights are random, not pretrained", True)
+    _library.note(str(name), "its weights are random, not pretrained", True)
     if may_fuse and getattr(config, "_file", "") in ("_decoder", "_gpt2"):
-        _torch.note_stand_in(
+        _library.note(
             "use_kernels", "figures are those of use_kernels=False, and the Hub's fused kernels may need less"
         )
     # Loading draws no random numbers, and weights that are bound for a GPU stay in their files until they are copied.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 import torch
 from _stand_in import ignore, refuse, submodules
 from torch import Tensor
@@ -209,7 +209,7 @@ def _new_tokens(settings: Any, config: Any, given: int) -> int:
     elif settings.max_length is not None:
         count = settings.max_length - given
     else:
-        _torch.note_stand_in(
+        _library.note(
             "The length of generate's answer", "it is the default of 20 tokens, which a checkpoint may raise"
         )
         count = min(20, getattr(config, "max_position_embeddings", given + 20) - given)
@@ -239,7 +239,7 @@ class GenerationMixin:
             ids = torch.full((1, 1), settings.bos_token_id, device=self.device)
         if cache is None and settings.use_cache:
             cache = DynamicCache(config=self.config)
-        _torch.note_stand_in("generate", "it never stops before the longest answer that is allowed", True)
+        _library.note("generate", "it never stops before the longest answer that is allowed", True)
         count, mask = (
             _new_tokens(settings, self.config, ids.shape[1]),
             _mask_of(ids, settings) if attention_mask is None else attention_mask,
@@ -252,7 +252,7 @@ class GenerationMixin:
         for _ in range(at_each_end if skipped else count):
             decoding.step()
         if skipped:
-            _torch.note_stand_in(
+            _library.note(
                 "The middle of a long answer", "only the cache grows there, so reserved memory is an estimate", True
             )
             stride = -(-skipped // _GROWTH_STEPS)

@@ -7,6 +7,9 @@ from functools import wraps
 import torch
 from _stand_in import submodules
 
+from transformers._losses import cross_entropy
+from transformers.modeling_outputs import TokenClassifierOutput
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -36,6 +39,21 @@ class GradientCheckpointingLayer(torch.nn.Module):
             return plain(self, *args, **kwargs)
 
         cls.forward = forward
+
+
+class TokenHead(torch.nn.Module):
+    """Classifies each token. It comes before an encoder's base class for heads, which calls `_finish`."""
+
+    def __init__(self, config: Any, dropout: torch.nn.Module) -> None:
+        super().__init__(config)
+        self.dropout, self.classifier = dropout, torch.nn.Linear(config.hidden_size, config.num_labels)
+        self.post_init()
+
+    def _finish(self, base: Any, labels: Any) -> Any:
+        features = self.dropout(base.last_hidden_state)
+        logits = self.classifier(features)
+        loss = None if labels is None else cross_entropy(logits, labels)
+        return TokenClassifierOutput(loss, logits, base.hidden_states, base.attentions)
 
 
 __getattr__ = submodules(__name__)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+import _library
 import torch
 from _stand_in import refuse, submodules
 from torch.optim.lr_scheduler import LambdaLR
@@ -65,7 +66,7 @@ def get_scheduler(
     if name == "cosine":
         return get_cosine_schedule_with_warmup(optimizer, num_warmup_steps, num_training_steps, **scheduler_specific_kwargs or {})
     if name != "linear":
-        __import__("_torch").note_stand_in(f"the schedule {name}", "the learning rate falls in a straight line", True)
+        _library.note(f"the schedule {name}", "the learning rate falls in a straight line", True)
     return get_linear_schedule_with_warmup(optimizer, num_warmup_steps, num_training_steps)
 
 

@@ -7,6 +7,7 @@ import re
 from collections import UserDict
 from collections.abc import Mapping
 
+import _library
 import _torch
 import torch
 from _stand_in import ignore, missing, refuse, submodules
@@ -77,6 +78,7 @@ def padded_length(rows: Any, fixed: int | None, multiple: int | None) -> int:
 
 
 class PreTrainedTokenizerBase:
+    pad_token: Any
     is_fast, padding_side, truncation_side, chat_template = True, "right", "right", "made up"
     save_pretrained = push_to_hub = ignore
 
@@ -94,7 +96,7 @@ class PreTrainedTokenizerBase:
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **options: Any) -> Any:
         name = os.fspath(pretrained_model_name_or_path)
         tokenizer = PreTrainedTokenizerBase(name, transformers.AutoConfig.from_pretrained(name))
-        _torch.note_stand_in("the tokenizer", "its tokens are words or pieces of words, and not the real ones", True)
+        _library.note("the tokenizer", "its tokens are words or pieces of words, and not the real ones", True)
         tokenizer.add_special_tokens({key: value for key, value in options.items() if key[:-6] in _ROLES})
         for key in {"model_max_length", "padding_side", "truncation_side"} & set(options):
             setattr(tokenizer, key, options[key] or getattr(tokenizer, key))

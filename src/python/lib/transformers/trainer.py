@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from functools import partial
 from types import SimpleNamespace
 
+import _library
 import _torch
 import torch
 from _stand_in import ignore, missing, refuse, submodules
@@ -86,7 +87,7 @@ class Trainer:
             raise RuntimeError("`Trainer` requires either a `model` or `model_init` argument")
         if args.eval_strategy != "no" and eval_dataset is None:
             raise ValueError(f"You have set `args.eval_strategy` to {args.eval_strategy} but you didn't pass an `eval_dataset`")
-        _torch.note_stand_in("transformers.Trainer", "it holds what the real one does, and saves, uploads and reports nothing")
+        _library.note("transformers.Trainer", "it holds what the real one does, and saves, uploads and reports nothing")
         set_seed(args.seed)
         self.model_init, self.processing_class = model_init, processing_class or tokenizer
         self.train_dataset, self.eval_dataset, self.compute_metrics = train_dataset, eval_dataset, compute_metrics
@@ -155,7 +156,7 @@ class Trainer:
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
         strategy = "group_by_length" if self.args.group_by_length else self.args.train_sampling_strategy
         if strategy == "group_by_length":
-            _torch.note_stand_in("group_by_length", "batches are drawn at random, so more of them are long", True)
+            _library.note("group_by_length", "batches are drawn at random, so more of them are long", True)
         elif strategy not in ("random", "sequential"):
             refuse(f"TrainingArguments(train_sampling_strategy={strategy!r})")
         is_ordered = strategy == "sequential" or isinstance(self.train_dataset, IterableDataset)
@@ -236,7 +237,7 @@ class Trainer:
             layout = {name: options.pop(name) for name in ("every_n_layers", "offload") if name in options}
             self.model.gradient_checkpointing_enable(options or None, **layout)
         if args.torch_compile or args.torch_compile_backend or args.torch_compile_mode:
-            _torch.note_stand_in("torch_compile", "the model runs eagerly")
+            _library.note("torch_compile", "the model runs eagerly")
             _torch.mark_estimate("torch.compile")
         accelerator.free_memory()
         loader = self.callback_handler.train_dataloader = self.get_train_dataloader()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _library
 from _stand_in import ignore, submodules
 
 TYPE_CHECKING = False
@@ -46,4 +47,4 @@ class EarlyStoppingCallback(TrainerCallback):
     """Metrics of random weights mean nothing, so it never stops, and the figures are those of the longest run."""
 
     def __init__(self, early_stopping_patience: int = 1, early_stopping_threshold: float | None = 0.0) -> None:
-        __import__("_torch").note_stand_in("EarlyStoppingCallback", "it never stops the training", True)
+        _library.note("EarlyStoppingCallback", "it never stops the training", True)

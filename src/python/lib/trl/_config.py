@@ -42,10 +42,10 @@ class SFTConfig(TrainingArguments):
 
     _refused = (*TrainingArguments._refused, "activation_offloading", "chat_template_path")
 
-    def __post_init__(self) -> None:
+    def __post_init__(self: Any) -> None:
         # What only today's version turns on by itself.
         self._implied = ["bf16"] if self.bf16 is None else []
         if self.gradient_checkpointing is None and self.activation_checkpointing is None:
             self._implied += ["gradient_checkpointing", "activation_checkpointing"]
         vars(self).update(dict.fromkeys(self._implied, True), bf16=not self.fp16 if self.bf16 is None else self.bf16)
-        super().__post_init__()
+        TrainingArguments.__post_init__(self)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import _torch
+import _library
 import torch
 from datasets import Dataset
 from transformers._collators import DataCollatorForLanguageModeling
@@ -71,7 +71,7 @@ def _tokenized(row: Any, tokenizer: Any, args: Any, field: str | None) -> dict[s
 
 
 def _packed(dataset: Any, length: int, marks_starts: bool) -> Any:
-    _torch.note_stand_in("packing", "each packed row is full, which is the worst case")
+    _library.note("packing", "each packed row is full, which is the worst case")
     stock = [plain(row["input_ids"]) for row in dataset.take(len(dataset._rows))]
     tokens = [token for row in stock for token in row]
     row: dict[str, Any] = {"input_ids": (tokens * (length // len(tokens) + 1))[:length]}

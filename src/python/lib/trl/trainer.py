@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 
+import _library
 import _torch
 import torch
 import transformers
@@ -31,14 +32,14 @@ def _settled(args: Any, older: dict[str, Any], is_old: bool) -> Any:
         vars(settings).update(vars(args), _implied=[])
     settings._is_old = bool(is_old or older or settings.max_seq_length)
     if settings._is_old:
-        _torch.note_stand_in("trl 0.12", "the script needs an older version than today's, and figures are derived from this one's source", True)
+        _library.note("trl 0.12", "the script needs an older version than today's, and figures are derived from this one's source", True)
         _torch.mark_estimate("trl 0.12")
         vars(settings).update({name: value for name, value in older.items() if value is not None})
         vars(settings).update(dict.fromkeys(settings._implied, False), max_length=settings.max_seq_length or settings.max_length)
     else:
-        _torch.note_stand_in("trl 1.21", "it never holds all the logits, and an older version that does needs more", True)
+        _library.note("trl 1.21", "it never holds all the logits, and an older version that does needs more", True)
     if settings.assistant_only_loss:
-        _torch.note_stand_in("assistant_only_loss", "every token has a label, which is the worst case", True)
+        _library.note("assistant_only_loss", "every token has a label, which is the worst case", True)
     return settings
 
 

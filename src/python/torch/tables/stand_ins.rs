@@ -13,12 +13,6 @@ use crate::tensor::random::Distribution;
 use crate::tensor::{DType, Device, Tensor, session};
 use crate::trace::StandIn;
 
-fn note(a: &Call, changes_results: bool) -> Result<()> {
-    let (name, description) = (a.text("name")?.to_owned(), a.text("description")?.to_owned());
-    services::note(StandIn { name, description, changes_results });
-    Ok(())
-}
-
 fn assume(a: &Call) -> Result<()> {
     let stake = match a.text("stake")? {
         "sizes" => Stake::Sizes,
@@ -35,7 +29,9 @@ fn assume_data(a: &Call) -> Result<()> {
     let assumption = format!("{}: {}", a.text("name")?, a.text("description")?);
     let is_new = !session::current().ledger.borrow().assumed_data.contains(&assumption);
     session::current().ledger.borrow_mut().assumed_data.extend(is_new.then_some(assumption));
-    note(a, true)
+    let (name, description) = (a.text("name")?.to_owned(), a.text("description")?.to_owned());
+    services::note(StandIn { name, description, changes_results: true });
+    Ok(())
 }
 
 /// The files and lines of the user's running frames, innermost first.
@@ -78,7 +74,6 @@ table! {
     PRIVATE, "permutation_start(generator, size, count)", |a| permutation_start(a)?;
     PRIVATE, "assume(name, part, stake)", |a| assume(a)?;
     PRIVATE, "has_made_up_sizes()", |_a| session::current().ledger.borrow().has_made_up_sizes();
-    PRIVATE, "note_stand_in(name, description, changes_results=False)", |a| note(a, a.flag("changes_results")?)?;
     PRIVATE, "assume_data(name, description)", |a| assume_data(a)?;
     PRIVATE, "callers()", |a| callers(a);
     PRIVATE, "has_trained()", |_a| !session::current().ledger.borrow().backwards.is_empty();

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+import _library
 import _torch
 
 import torch
@@ -27,7 +28,7 @@ class _Environment(type(os.environ)):  # type: ignore[misc]
     def __getitem__(self, key: str) -> str:
         if key not in _LAUNCHER or key in self:
             return super().__getitem__(key)
-        _torch.note_stand_in("torchrun", "the script runs as the only process")
+        _library.note("torchrun", "the script runs as the only process")
         return self.setdefault(key, _LAUNCHER[key])
 
     def __contains__(self, key: str) -> bool:
@@ -119,7 +120,7 @@ def init_process_group(
     if rank > 0:
         unsupported("a rank other than 0")
     if size == 1:
-        _torch.note_stand_in("torch.distributed", "the group has one process, and NCCL's own buffers are left out")
+        _library.note("torch.distributed", "the group has one process, and NCCL's own buffers are left out")
     else:
         description = f"all its processes do alike, and these are the figures of one rank of {size}, without NCCL's own buffers"
         _torch.assume_data("the process group", description)

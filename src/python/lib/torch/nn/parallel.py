@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from weakref import ref
 
+import _library
 import _torch
 from _library import gap
 
@@ -211,7 +212,7 @@ class DistributedDataParallel(Module):
         return Block()
 
     def register_comm_hook(self, state: Any, hook: Any) -> None:
-        _torch.note_stand_in("register_comm_hook", "the hook is never called")
+        _library.note("register_comm_hook", "the hook is never called")
         _torch.mark_estimate("DistributedDataParallel")
 
 

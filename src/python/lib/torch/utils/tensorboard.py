@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+import _library
 import _torch
 from _stand_in import ignore, missing
 
@@ -11,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Self
 
-_torch.note_stand_in("torch.utils.tensorboard", "it logs nothing")
+_library.note("torch.utils.tensorboard", "it logs nothing")
 writer = sys.modules[f"{__name__}.writer"] = sys.modules[__name__]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _torch
+import _library
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def declare(namespace: dict[str, Any], title: str, model: Callable[..., Any], *a
 
     def build(pretrained: bool = False, progress: bool = True, *, weights: Any = None, **options: Any) -> Any:
         if pretrained or weights is not None:
-            _torch.note_stand_in(f"torchvision.models.{name}", "its weights are random, not pretrained", True)
+            _library.note(f"torchvision.models.{name}", "its weights are random, not pretrained", True)
             if (classes := options.get("num_classes", 1000)) != 1000:
                 raise ValueError(f"The parameter 'num_classes' expected value 1000 but got {classes} instead.")
         return model(*args, **defaults | options)

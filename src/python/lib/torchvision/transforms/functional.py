@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _library
 import _torch
 import torch
 from _image import Image, _luma, fromarray
@@ -44,7 +45,7 @@ def _approximated(img: Any) -> None:
 
 
 def _unchanged(name: str, img: Any) -> Any:
-    _torch.note_stand_in(f"torchvision.transforms.{name}", "it leaves the pixels as they are", True)
+    _library.note(f"torchvision.transforms.{name}", "it leaves the pixels as they are", True)
     _approximated(img)
     return _edit(img, torch.clone)
 
@@ -133,7 +134,7 @@ def resize(img: Any, size: Any, interpolation: Any = "bilinear", max_size: Any =
     if interpolation not in (0, 2, mode) or (
         antialias and mode == "bilinear" and (size[0] < height or size[1] < width)
     ):
-        _torch.note_stand_in("torchvision.transforms.Resize", f"it is plain {mode}, with no antialiasing", True)
+        _library.note("torchvision.transforms.Resize", f"it is plain {mode}, with no antialiasing", True)
     batch = img if img.ndim == 4 else img[None]
     resized = F.interpolate(batch if img.is_floating_point() else batch.float(), size, mode=mode)
     resized = resized if img.ndim == 4 else resized[0]
