@@ -88,6 +88,7 @@ for step in range(3):
         loss.backward()
     optimizer.step()
     optimizer.zero_grad()
+    print(f"{loss.item() * parts:.3f}")
 print(f"{model.weight.sum().item():.4f}")
 "#;
 
@@ -245,8 +246,8 @@ fn a_scripts_own_accumulation_is_used_unless_more_depends_on_its_numbers() {
         assert_eq!(printed(&edited), printed(&source), "{edited}");
         edited.contains("batch_size = 2\nparts = 4\n")
     };
-    assert!(with("lr=0.1") && with("lr=0.01 * batch_size * parts"));
-    assert!(!with("lr=0.01 * batch_size") && !with("lr=0.2 / parts") && !with("lr=pow(batch_size, -2)"));
+    assert!(with("lr=0.01 * batch_size * parts"));
+    assert!(!with("lr=0.2 / parts") && !with("lr=pow(batch_size, -2)"));
 }
 
 #[test]

@@ -20,6 +20,8 @@ for name, count, dtype in [
     assert torch.rand(1).item() == torch.rand(1, generator=torch.Generator().manual_seed(0)).item(), "loading drew numbers"
     del model
 
+assert hf.AutoConfig.from_pretrained("/models/Mistral-7B-Instruct-v0.3/").vocab_size == 32768
+
 SMALL = dict(model_type="llama", vocab_size=32, hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2)
 for folder, settings in {
     ".": SMALL | {"vocab_size": 48},

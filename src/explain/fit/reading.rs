@@ -104,9 +104,11 @@ impl<'a> Reading<'a> {
         matches!(name, "from_pretrained" | "from_config").then(|| outline.site_of(call))
     }
 
-    /// Whether one call of the script's ran both the model and backward, as `Trainer.train` does.
+    /// Whether one call of the script's ran both the model and backward, as `Trainer.train` does, if through a `compute_loss`.
     pub fn is_delegated(&self) -> bool {
-        self.model().zip(self.survey.backward.as_ref()).is_some_and(|(model, backward)| model.call == backward.call)
+        self.model()
+            .zip(self.survey.backward.as_ref())
+            .is_some_and(|(model, backward)| model.call.ends_with(&backward.call))
     }
 
     /// The call that makes the arguments of the `Trainer` that runs the training.

@@ -6,7 +6,7 @@ use ruff_python_ast::Expr;
 use ruff_text_size::Ranged;
 
 use super::{Family, Found, Ladder, Offer};
-use crate::explain::facts::{Survey, Term};
+use crate::explain::facts::{Survey, Term, Variable};
 use crate::explain::fit::draft::Draft;
 use crate::explain::fit::knobs::BATCH;
 use crate::explain::fit::reading::Reading;
@@ -99,7 +99,8 @@ fn by_arguments(reading: &Reading, joining: Joining) -> Option<Ladder> {
 
 /// For a script with its own `for _ in range(steps)` around backward, which divides its loss by `steps`.
 fn by_numbers(reading: &Reading) -> Option<Ladder> {
-    let (outline, at, _) = reading.call(*reading.survey.backward.as_ref()?.call.first()?)?;
+    let backward = reading.survey.backward.as_ref()?;
+    let (outline, at, _) = reading.call(*backward.call.first()?)?;
     let around = outline.loop_around(at)?;
     let items = &*outline.places[around].stmt.as_for_stmt()?.iter;
     let [steps] = &items.as_call_expr().filter(|_| called(items) == Some("range"))?.arguments.args[..] else {
@@ -116,12 +117,11 @@ fn by_numbers(reading: &Reading) -> Option<Ladder> {
     // A learning rate, a schedule or a slice that is computed from only one of the two would change.
     let is_upset = |at: At| {
         let sums = outline.places[at].exprs.iter().filter(|it| it.is_bin_op_expr() || it.is_slice_expr());
-        let uses = |text| {
-            outline
-                .reads(at..at + 1, text)
-                .any(|(_, it)| sums.clone().any(|sum| sum.range().contains_range(it.range())))
-        };
-        let is_its_own = outline.within(around).contains(&at) || outline.places[at].stmt.is_assert_stmt();
+        let is_in_a_sum = |expr: &Expr| sums.clone().any(|sum| sum.range().contains_range(expr.range()));
+        let uses = |text: &str| outline.reads(at..at + 1, text).any(|(_, it)| is_in_a_sum(it));
+        // A log multiplies the loss by the count again.
+        let has_loss = backward.variables.iter().any(|(name, kind)| *kind == Variable::Scalar && uses(name));
+        let is_its_own = has_loss || outline.within(around).contains(&at) || outline.places[at].stmt.is_assert_stmt();
         uses(size) != uses(name) && (uses(size) || !is_its_own)
     };
     if outline.all().any(is_upset) || outline.calls(outline.all(), "DataLoader").next().is_some() {

@@ -29,6 +29,7 @@ _HOMES = {
     "_gpt2": _each("GPT2", "PreTrainedModel Model LMHeadModel ForSequenceClassification"),
     "_images": "AutoImageProcessor BatchFeature ViTImageProcessor",
     "_quantized": "BitsAndBytesConfig",
+    "_text_files": "LineByLineTextDataset TextDataset",
     "_vit": _each("ViT", "PreTrainedModel Model ForImageClassification"),
     "activations": "",
     "cache_utils": "Cache DynamicCache",
@@ -39,12 +40,12 @@ _HOMES = {
     "modeling_outputs": "",
     "modeling_utils": "PreTrainedModel",
     "models": "",
-    "optimization": "Adafactor SchedulerType get_scheduler get_constant_schedule "
+    "optimization": "Adafactor AdamW SchedulerType get_scheduler get_constant_schedule "
     + _each("get_constant get_cosine get_linear", "_schedule_with_warmup"),
     "pipelines": "Pipeline TextClassificationPipeline TextGenerationPipeline pipeline",
     "pytorch_utils": "Conv1D",
     "tokenization_utils_base": "AutoTokenizer BatchEncoding PreTrainedTokenizerBase "
-    + _each("PreTrained Bert DistilBert Roberta GPT2 Llama", "Tokenizer TokenizerFast"),
+    + _each("PreTrained Bert DistilBert Roberta XLMRoberta GPT2 Llama Qwen2 Gemma", "Tokenizer TokenizerFast"),
     "trainer": "Trainer",
     "trainer_callback": "TrainerControl TrainerState " + _each("Trainer EarlyStopping Printer Progress", "Callback"),
     "trainer_seq2seq": "Seq2SeqTrainer Seq2SeqTrainingArguments",

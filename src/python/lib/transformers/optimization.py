@@ -74,6 +74,17 @@ def _rms(tensor: torch.Tensor) -> Any:
     return tensor.norm(2) / math.sqrt(tensor.numel())
 
 
+class AdamW(torch.optim.AdamW):
+    """That of transformers 4, which updates one parameter at a time."""
+
+    def __init__(
+        self, params: Any, lr: float = 1e-3, betas: Any = (0.9, 0.999), eps: float = 1e-6, weight_decay: float = 0.0,
+        correct_bias: bool = True, no_deprecation_warning: bool = False,
+    ) -> None:  # fmt: skip
+        _library.note("transformers.AdamW", "PyTorch's takes its place, without `foreach`", True)
+        super().__init__(params, lr, betas, eps, weight_decay, foreach=False)
+
+
 class Adafactor(torch.optim.Optimizer):
     """A matrix's second moments are kept as the means of its rows and of its columns."""
 

@@ -279,4 +279,5 @@ class PreTrainedTokenizerBase:
 AutoTokenizer = PreTrainedTokenizer = PreTrainedTokenizerFast = PreTrainedTokenizerBase
 BertTokenizer = BertTokenizerFast = DistilBertTokenizer = DistilBertTokenizerFast = PreTrainedTokenizerBase
 RobertaTokenizer = RobertaTokenizerFast = GPT2Tokenizer = GPT2TokenizerFast = PreTrainedTokenizerBase
-LlamaTokenizer = LlamaTokenizerFast = PreTrainedTokenizerBase
+LlamaTokenizer = LlamaTokenizerFast = Qwen2Tokenizer = Qwen2TokenizerFast = PreTrainedTokenizerBase
+XLMRobertaTokenizer = XLMRobertaTokenizerFast = GemmaTokenizer = GemmaTokenizerFast = PreTrainedTokenizerBase
