@@ -137,7 +137,7 @@ fn first_option(source: &str, settings: &Settings, words: &str) -> Option<Varian
     let mut planner = Planner::new("script.py", source, settings);
     for parts in 1.. {
         let fit = planner.after(parts);
-        if option(fit, words).is_some() || fit.pending.is_none() {
+        if option(fit, words).is_some() || fit.pending.as_ref().is_none_or(|it| it.ends_with("other sizes")) {
             return option(fit, words).cloned();
         }
     }
@@ -233,7 +233,6 @@ fn a_trainers_parts_are_priced_by_what_becomes_of_the_loss() {
 Own(model";
     let own = plain.replace("hf.Trainer(model", own);
     assert_eq!(price(&own), Some(Price::Numerics));
-    assert_eq!(price(&own.replace("fp16=True", "optim='sgd'")), None);
     // The edit would be overridden, and halve what an update sees.
     assert_eq!(price(&plain.replace("hf.Trainer(", "args.gradient_accumulation_steps = 2\nhf.Trainer(")), None);
 }

@@ -93,7 +93,7 @@ def open_file(
     newline: str | None = None,
     closefd: bool = True,
     opener: Opener | None = None,
-) -> object:
+) -> Any:
     binary = "b" in mode
     if binary and (encoding, errors, newline) != (None, None, None):
         raise ValueError("binary mode doesn't take an encoding, errors or newline argument")
