@@ -2,47 +2,53 @@
 
 import assert from "node:assert/strict";
 
-import { inside, median, play } from "./lab.js";
+import { enter, median, race, scriptJob } from "./lab.js";
 
 const PEERS = { jax: "jax-js", tensorflow: "TensorFlow.js" };
 const LABELS = { 512: "matmul 512", 1024: "matmul 1024", mlp: "MLP step", cnn: "CNN step", transformer: "transformer step" };
+/** In one turn. */
 const ROUNDS = {
-  gpu: { 512: 9, 1024: 4, mlp: 24, cnn: 9, transformer: 9 },
-  cpu: { 512: 150, 1024: 24, mlp: 450, cnn: 15, transformer: 90 },
+  gpu: { 512: 3, 1024: 1, mlp: 7, cnn: 3, transformer: 3 },
+  cpu: { 512: 15, 1024: 3, mlp: 41, cnn: 1, transformer: 7 },
 };
+const TURNS = 9;
+/** Shaders and WebAssembly are compiled during the first rounds, and the turns that follow them. */
+const FIRST_ROUNDS = 4;
+const UNTIMED_TURNS = { gpu: 0, cpu: 4 };
+/** A peer whose first rounds take so many times the other's is not timed further. */
+const HOPELESS = 2.5;
 
-async function ours(site, { name, rounds, compute }) {
-  const { events } = await play(site, "bench/scripts/workloads.py", compute, name, rounds);
-  const pass = events.slice(events.findLastIndex(({ event }) => event.Started));
-  const { Started: backend } = pass[0].event;
-  assert.ok(compute === "gpu" ? backend.Gpu : backend === "Cpu", `the values came from ${JSON.stringify(backend)}`);
-  return pass.filter(({ event }) => event.Output?.[0] === "Stdout").map(({ event, time }) => ({ value: Number(event.Output[1]), time }));
+async function row(site, compute, name, files) {
+  const rounds = ROUNDS[compute][name];
+  const total = FIRST_ROUNDS + (UNTIMED_TURNS[compute] + TURNS) * rounds + 1;
+  const rivals = { memgrad: await enter(site, "memgrad", scriptJob(site, "bench/scripts/workloads.py", compute, name, total)) };
+  const expected = (await rivals.memgrad.turn(FIRST_ROUNDS)).at(-1).value;
+  const first = {};
+  for (const file of files) {
+    rivals[PEERS[file]] = await enter(site, file, { name, compute });
+    const results = await rivals[PEERS[file]].turn(FIRST_ROUNDS);
+    const found = results.at(-1).value;
+    assert.ok(Math.abs(found / expected - 1) < 0.01, `${LABELS[name]}: ${PEERS[file]} gives ${found}, and memgrad ${expected}`);
+    first[PEERS[file]] = Math.min(...results.map(({ ms }) => ms));
+  }
+  const close = Object.keys(first).filter((peer) => first[peer] < HOPELESS * Math.min(...Object.values(first)));
+  const timer = (rival) => async () => median((await rivals[rival].turn(rounds)).map(({ ms }) => ms));
+  const timers = Object.fromEntries(["memgrad", ...close].map((rival) => [rival, timer(rival)]));
+  if (UNTIMED_TURNS[compute]) await race(UNTIMED_TURNS[compute], timers);
+  const { ms, ratio, figure } = await race(TURNS, timers);
+  await Promise.all(Object.values(rivals).map((rival) => rival.leave()));
+  const target = compute === "cpu" || Number(name) ? 1 : 2;
+  return {
+    what: `${compute === "cpu" ? "CPU" : "WebGPU"} ${LABELS[name]}`,
+    figure,
+    beside: Object.keys(first).map((peer) => `${peer} ${(ms[peer] ?? first[peer]).toFixed(1)} ms`).join(", "),
+    target: `${target}×`,
+    met: ratio >= target,
+  };
 }
 
-/** The first third is left out, since shaders and WebAssembly are compiled then. */
-const roundMs = (ends) => median(ends.slice(1).map((end, at) => end.time - ends[at].time).slice(ends.length / 3));
-
-async function* rows(site, compute, peers, only) {
-  for (const [name, label] of Object.entries(LABELS).filter(([key]) => only.length === 0 || only.includes(key))) {
-    const job = { name, compute, rounds: ROUNDS[compute][name] };
-    const own = await ours(site, job);
-    const others = {};
-    for (const peer of peers) {
-      const ends = await inside(site, peer, "measure", job);
-      const [expected, found] = [own[3].value, ends[3].value];
-      assert.ok(Math.abs(found / expected - 1) < 0.01, `${label}: ${PEERS[peer]} gives ${found}, and memgrad ${expected}`);
-      others[PEERS[peer]] = roundMs(ends);
-    }
-    const ratio = Math.min(...Object.values(others)) / roundMs(own);
-    const target = compute === "cpu" ? 0.8 : Number(name) ? 1 : 1.5;
-    yield {
-      what: `${compute === "cpu" ? "CPU" : "WebGPU"} ${label}`,
-      figure: `${roundMs(own).toFixed(1)} ms, ${ratio.toFixed(2)}×`,
-      beside: Object.entries(others).map(([peer, ms]) => `${peer} ${ms.toFixed(1)} ms`).join(", "),
-      target: `${target}×`,
-      met: ratio >= target,
-    };
-  }
+async function* rows(site, compute, files, only) {
+  for (const name of Object.keys(LABELS).filter((key) => only.length === 0 || only.includes(key))) yield await row(site, compute, name, files);
 }
 
 export const gpu = (site, only) => rows(site, "gpu", ["jax", "tensorflow"], only);

@@ -27,6 +27,7 @@ async function describeBrowser(site) {
 const site = asked.every(([group]) => ["diagnosis", "record"].includes(group)) ? null : await new Site().start({ webgpu: true });
 try {
   console.log(`${cpus().length} cores of ${cpus()[0].model}${site ? await describeBrowser(site) : ""}\n`);
+  console.log("A range in brackets holds the middle half of the ratios from turns taken side by side.\n");
   console.log("| what | memgrad | beside it | target | met |\n|---|---|---|---|---|");
   for (const [group, ...only] of asked) {
     for await (const { what, figure, beside, target, met } of GROUPS[group](site, only)) {

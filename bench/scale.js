@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 
 import { path } from "../tests/browser/harness.js";
-import { median, play, times } from "./lab.js";
+import { median, play, race, times } from "./lab.js";
 
 const GPT2 = "tests/oracle/cases/models/big_gpt2.py";
 
@@ -14,16 +14,15 @@ export async function* shapes() {
     execFileSync(path("target/release/memgrad"), ["run", path(GPT2), "--compute", "shapes"], { stdio: "ignore" });
     return performance.now() - started;
   };
-  const [theirs, ours] = [median(await times(3, fake)), median(await times(9, run))];
-  const figure = `${ours.toFixed(0)} ms, ${(theirs / ours).toFixed(1)}×`;
-  yield { what: "GPT-2 on shapes", figure, beside: `FakeTensorMode ${theirs.toFixed(0)} ms`, target: "10×", met: theirs >= 10 * ours };
+  const { ms, ratio, figure } = await race(5, { memgrad: async () => median(await times(7, run)), fake });
+  yield { what: "GPT-2 on shapes", figure, beside: `FakeTensorMode ${ms.fake.toFixed(0)} ms`, target: "25×", met: ratio >= 25 };
 }
 
 export async function* steps(site) {
   for (const kind of ["leak", "fixed"]) {
     const short = await play(site, "bench/scripts/leak.py", "cpu", 1000, kind);
     const long = await play(site, "bench/scripts/leak.py", "cpu", 10_000, kind);
-    const [before, after] = [short, long].map(({ events }) => events.at(-1).time / 1000);
+    const [before, after] = [short, long].map(({ ms }) => ms / 1000);
     const what = `10× the steps, ${kind === "leak" ? "leaking" : "not leaking"}`;
     const beside = `${before.toFixed(1)} s, then ${after.toFixed(1)} s`;
     yield { what: `${what}: time`, figure: `${(after / before).toFixed(1)}×`, beside, target: "12×", met: after <= 12 * before };

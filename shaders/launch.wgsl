@@ -10,8 +10,11 @@ struct Invocation {
 }
 
 // A dimension holds only 65,535 workgroups, so they come in rows. The last row may have some to spare.
+//
+// No buffer is empty, so the last term is zero. It has every length worked out once, before any loop: SwiftShader
+// would else divide for it in the bounds check of each access, which takes half of a map's time.
 fn group_number(invocation: Invocation) -> u32 {
-    return invocation.group.y * invocation.groups.x + invocation.group.x;
+    return invocation.group.y * invocation.groups.x + invocation.group.x + u32(($lengths) == 0u);
 }
 
 fn divide_up(a: u32, b: u32) -> u32 {

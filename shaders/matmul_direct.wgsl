@@ -1,43 +1,55 @@
 // Each invocation reads its own rows and columns. This suits matrices too small to fill a tile, and software
 // adapters, whose workgroup memory is no faster than any other.
 
-const SIDE = 4u * QUADS;
+// Loads are most of a software adapter's time, and a taller tile has fewer for each product.
+const SIDES = select(vec2(4u, 4u), vec2(16u, 8u), WIDE);
 // A software adapter gives each workgroup to one core, so it needs many.
 const GROUP = select(THREADS, 16u, WIDE);
 
 @compute @workgroup_size(GROUP)
 fn main(invocation: Invocation, @builtin(local_invocation_index) thread: u32) {
-    let job = product(invocation, group_number(invocation) * GROUP + thread, SIDE);
+    let job = product(invocation, group_number(invocation) * GROUP + thread, SIDES);
     if !job.exists {
         return;
     }
-    let row = job.corner.x;
-    let column = job.corner.y;
-    let top = quad(job.rows, row);
-    let bottom = quad(job.rows, row + 4u);
-    let left = quad(job.columns, column);
-    let right = quad(job.columns, column + 4u);
+    let first = job.starts.x + quad(job.rows, job.corner.x).first;
+    let second = job.starts.x + quad(job.rows, job.corner.x + 4u).first;
+    let third = job.starts.x + quad(job.rows, job.corner.x + 8u).first;
+    let fourth = job.starts.x + quad(job.rows, job.corner.x + 12u).first;
+    let left = job.starts.y + quad(job.columns, job.corner.y).first;
+    let right = job.starts.y + quad(job.columns, job.corner.y + 4u).first;
 
-    var top_left = mat4x4<f32>();
-    var top_right = mat4x4<f32>();
-    var bottom_left = mat4x4<f32>();
-    var bottom_right = mat4x4<f32>();
-    for (var k = 0u; k < job.depth; k++) {
-        let x = load_a(top + k * job.rows.k_stride);
-        let y = load_b(left + k * job.columns.k_stride);
-        top_left = add_outer(top_left, x, y);
+    // SwiftShader is slower with a struct or an array of these.
+    var first_left = mat4x4<f32>();
+    var first_right = mat4x4<f32>();
+    var second_left = mat4x4<f32>();
+    var second_right = mat4x4<f32>();
+    var third_left = mat4x4<f32>();
+    var third_right = mat4x4<f32>();
+    var fourth_left = mat4x4<f32>();
+    var fourth_right = mat4x4<f32>();
+    for (var k = job.first_k; k < job.end_k; k++) {
+        let at = place(job.depth, k);
+        let y = load_b(left + at.y);
+        var x = load_a(first + at.x);
+        first_left = add_outer(first_left, x, y);
         if WIDE {
-            let lower = load_a(bottom + k * job.rows.k_stride);
-            let further = load_b(right + k * job.columns.k_stride);
-            top_right = add_outer(top_right, x, further);
-            bottom_left = add_outer(bottom_left, lower, y);
-            bottom_right = add_outer(bottom_right, lower, further);
+            let further = load_b(right + at.y);
+            first_right = add_outer(first_right, x, further);
+            x = load_a(second + at.x);
+            second_left = add_outer(second_left, x, y);
+            second_right = add_outer(second_right, x, further);
+            x = load_a(third + at.x);
+            third_left = add_outer(third_left, x, y);
+            third_right = add_outer(third_right, x, further);
+            x = load_a(fourth + at.x);
+            fourth_left = add_outer(fourth_left, x, y);
+            fourth_right = add_outer(fourth_right, x, further);
         }
     }
-    store(job, row, column, top_left);
-    if WIDE {
-        store(job, row, column + 4u, top_right);
-        store(job, row + 4u, column, bottom_left);
-        store(job, row + 4u, column + 4u, bottom_right);
+    var square = Square(first_left, first_right, second_left, second_right);
+    for (var down = 0u; down < SIDES.x; down += 8u) {
+        store_square(job, job.corner + vec2(down, 0u), 4u, square);
+        square = Square(third_left, third_right, fourth_left, fourth_right);
     }
 }

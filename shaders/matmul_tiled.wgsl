@@ -11,23 +11,21 @@ var<workgroup> a_slice: array<vec4<f32>, SLICE * PITCH>;
 var<workgroup> b_slice: array<vec4<f32>, SLICE * PITCH>;
 
 // The vector (x) and the k (y) that an invocation stages, such that neighbours read neighbouring memory.
-fn share(lines: Lines, thread: u32) -> vec2<u32> {
+fn share(stride: u32, k_stride: u32, thread: u32) -> vec2<u32> {
     let along_k = vec2(thread / SLICE, thread % SLICE);
-    return select(vec2(thread % VECTORS, thread / VECTORS), along_k, lines.k_stride < lines.stride);
+    return select(vec2(thread % VECTORS, thread / VECTORS), along_k, k_stride < stride);
 }
 
 @compute @workgroup_size(256)
 fn main(invocation: Invocation, @builtin(local_invocation_index) thread: u32) {
-    let job = product(invocation, group_number(invocation), SIDE);
+    let job = product(invocation, group_number(invocation), vec2(SIDE));
     if !job.exists {
         return;
     }
-    let row = job.corner.x;
-    let column = job.corner.y;
-    let a_share = share(job.rows, thread);
-    let b_share = share(job.columns, thread);
-    let a_lines = quad(job.rows, row + 4u * a_share.x);
-    let b_lines = quad(job.columns, column + 4u * b_share.x);
+    let a_share = share(job.rows.first.x, job.depth.first.x, thread);
+    let b_share = share(job.columns.first.x, job.depth.second.x, thread);
+    let a_lines = job.starts.x + quad(job.rows, job.corner.x + 4u * a_share.x).first;
+    let b_lines = job.starts.y + quad(job.columns, job.corner.y + 4u * b_share.x).first;
     let i = thread / 16u;
     let j = thread % 16u;
 
@@ -35,16 +33,16 @@ fn main(invocation: Invocation, @builtin(local_invocation_index) thread: u32) {
     var top_right = mat4x4<f32>();
     var bottom_left = mat4x4<f32>();
     var bottom_right = mat4x4<f32>();
-    for (var next = 0u; next < job.depth + SLICE; next += SLICE) {
+    for (var next = job.first_k; next < job.end_k + SLICE; next += SLICE) {
         var a_next = vec4<f32>();
         var b_next = vec4<f32>();
-        if next + a_share.y < job.depth {
-            a_next = load_a(a_lines + (next + a_share.y) * job.rows.k_stride);
+        if next + a_share.y < job.end_k {
+            a_next = load_a(a_lines + place(job.depth, next + a_share.y).x);
         }
-        if next + b_share.y < job.depth {
-            b_next = load_b(b_lines + (next + b_share.y) * job.columns.k_stride);
+        if next + b_share.y < job.end_k {
+            b_next = load_b(b_lines + place(job.depth, next + b_share.y).y);
         }
-        if next > 0u {
+        if next > job.first_k {
             for (var k = 0u; k < SLICE; k++) {
                 let x = a_slice[k * PITCH + i];
                 let y = b_slice[k * PITCH + j];
@@ -63,10 +61,5 @@ fn main(invocation: Invocation, @builtin(local_invocation_index) thread: u32) {
         b_slice[b_share.y * PITCH + b_share.x] = b_next;
         workgroupBarrier();
     }
-    store(job, row + 4u * i, column + 4u * j, top_left);
-    if WIDE {
-        store(job, row + 4u * i, column + 4u * j + 64u, top_right);
-        store(job, row + 4u * i + 64u, column + 4u * j, bottom_left);
-        store(job, row + 4u * i + 64u, column + 4u * j + 64u, bottom_right);
-    }
+    store_square(job, job.corner + 4u * vec2(i, j), 64u, Square(top_left, top_right, bottom_left, bottom_right));
 }

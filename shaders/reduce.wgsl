@@ -42,11 +42,11 @@ fn main(invocation: Invocation, @builtin(local_invocation_index) thread: u32) {
     let identity = bitcast<Value>(words[1].z);
 
     let teams = THREADS / team;
-    let groups_per_part = divide_up(outputs, teams);
-    let part = group_number(invocation) / groups_per_part;
-    let outer = group_number(invocation) % groups_per_part * teams + select(thread % teams, thread / team, along);
+    let job = group_number(invocation) * teams + select(thread % teams, thread / team, along);
+    let part = job / outputs;
+    let outer = job - part * outputs;
     let member = select(thread / teams, thread % team, along);
-    let working = outer < outputs && part < parts;
+    let working = part < parts;
     $locate
 
     var total = Total(identity, 0xffffffffu);

@@ -2,7 +2,8 @@
 
 import { defaultDevice, init, jit, lax, nn, numpy as np, tree, valueAndGrad } from "@jax-js/jax";
 
-import { layer, oneHotLabels, pattern, repeat, SHAPES } from "./workloads.js";
+import { repeat } from "./turns.js";
+import { layer, oneHotLabels, pattern, SHAPES } from "./workloads.js";
 
 const tensor = (values, shape) => np.array(values, { shape });
 const linear = (x, [weight, bias]) => np.matmul(x, weight.transpose()).add(bias);
@@ -58,9 +59,9 @@ function multiplying(side) {
   return async () => (await multiply(a.ref, b.ref).data())[0];
 }
 
-export async function measure({ name, rounds, compute }) {
+export async function compete({ name, compute }) {
   const device = compute === "gpu" ? "webgpu" : "wasm";
   await init(device);
   defaultDevice(device);
-  return repeat(rounds, name in MODELS ? training(name) : multiplying(Number(name)));
+  return repeat(name in MODELS ? training(name) : multiplying(Number(name)));
 }

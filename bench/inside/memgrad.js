@@ -1,12 +1,49 @@
 // Runs a script in the site's own engine, as the page's worker does.
 
-/** Each event with its time, and the size that the engine's memory reached. */
-export async function play({ site, source, settings }) {
-  globalThis.breath = () => undefined;
-  const engine = await import(`${site}worker_gpu.js`);
-  const { memory } = await engine.default();
-  engine.addLibrary(new Uint8Array(await (await fetch(`${site}library.bin`)).arrayBuffer()));
-  const [texts, started] = [[], performance.now()];
-  await engine.run(source, JSON.stringify(settings), (text) => texts.push([text, performance.now() - started]));
-  return { events: texts.map(([text, time]) => ({ event: JSON.parse(text), time })), bytes: memory.buffer.byteLength };
+import { takeTurns } from "./turns.js";
+
+function compile(site) {
+  const loader = new Worker(`${site}loader.js`, { type: "module" });
+  loader.postMessage(`${site}engine.xz`);
+  return new Promise((resolve, reject) => {
+    loader.addEventListener("message", ({ data }) => {
+      if (typeof data === "string") reject(new Error(data));
+      if (typeof data === "object") resolve(data);
+    });
+  });
+}
+
+/** Gives the size that the engine's memory reached. */
+async function run({ site, source, settings }, hear) {
+  globalThis.reportSite = () => {};
+  const engine = await import(`${site}engine.js`);
+  const { memory } = await engine.default({ module_or_path: await compile(site) });
+  engine.addDownload("library.bin", new Uint8Array(await (await fetch(`${site}library.bin`)).arrayBuffer()));
+  let failure;
+  await engine.run(source, JSON.stringify(settings), (text) => {
+    const event = JSON.parse(text);
+    failure ??= event.Finished?.failure;
+    hear(event);
+  });
+  if (failure) throw new Error(failure.traceback);
+  return memory.buffer.byteLength;
+}
+
+/** The milliseconds from the first event to the last, and the size of the memory. */
+export async function play(job) {
+  let [first, last] = [];
+  const bytes = await run(job, () => {
+    last = performance.now();
+    first ??= last;
+  });
+  return { ms: last - first, bytes };
+}
+
+/** Each line that the pass with values prints is a round. A pass in the wrong place takes no turn. */
+export function compete(job) {
+  let report;
+  return run(job, ({ Started: backend, Output: output }) => {
+    if (job.settings.compute === "gpu" ? backend?.Gpu : backend === "Cpu") report ??= takeTurns();
+    if (output?.[0] === "Stdout") report?.(Number(output[1]));
+  });
 }

@@ -6,7 +6,8 @@ import * as tf from "@tensorflow/tfjs-core";
 // oxlint-disable-next-line import/no-unassigned-import
 import "@tensorflow/tfjs-core/dist/register_all_gradients";
 
-import { layer, oneHotLabels, pattern, repeat, SHAPES } from "./workloads.js";
+import { repeat } from "./turns.js";
+import { layer, oneHotLabels, pattern, SHAPES } from "./workloads.js";
 
 const linear = (a, [b, bias], activation) => tf.fused.matMul({ a, b, bias, activation });
 const gelu = (x) => tf.mul(tf.mul(x, 0.5), tf.add(tf.tanh(tf.mul(tf.add(x, tf.mul(tf.mul(tf.square(x), x), 0.044715)), 0.7978846)), 1));
@@ -60,7 +61,7 @@ function multiplying(side) {
   return () => firstOf(tf.matMul(a, b));
 }
 
-export async function measure({ name, rounds }) {
+export async function compete({ name }) {
   if (!(await tf.setBackend("webgpu"))) throw new Error("TensorFlow.js found no WebGPU");
-  return repeat(rounds, name in MODELS ? training(name) : multiplying(Number(name)));
+  return repeat(name in MODELS ? training(name) : multiplying(Number(name)));
 }

@@ -18,10 +18,3 @@ export const SHAPES = {
   cnn: { input: [32, 1, 28, 28], layers: [[16, 1, 3, 3], [32, 16, 3, 3], [10, 1568]] },
   transformer: { input: [8, 64, 64], layers: [...BLOCK, ...BLOCK, [10, 64]] },
 };
-
-/** When each round ended, and the number that it read back. */
-export async function repeat(rounds, round) {
-  const ends = [];
-  while (ends.length < rounds) ends.push({ value: await round(), time: performance.now() });
-  return ends;
-}

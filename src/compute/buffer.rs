@@ -1,7 +1,7 @@
 //! Storage for values, which moves between the host and the GPU as kernels need it.
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use super::gpu::{Bounds, Gpu, Resident};
 use super::{Error, spares};
@@ -65,8 +65,12 @@ impl Values {
         }
     }
 
-    pub(super) fn zeros(elem: Elem, len: u64) -> Result<Values, Error> {
-        if let Some(spare) = spares::take(elem, len) {
+    /// Zeros, or anything if they are about to be `overwritten`.
+    fn new(elem: Elem, len: u64, overwritten: bool) -> Result<Values, Error> {
+        if let Some(mut spare) = spares::take(elem, len) {
+            if !overwritten {
+                with_vec!(&mut spare, vec => bytemuck::fill_zeroes(vec));
+            }
             return Ok(spare);
         }
         Ok(match elem {
@@ -99,6 +103,29 @@ struct Copies {
     device: RefCell<Option<Resident>>,
     /// Always known while the only copy is on the GPU.
     bounds: Cell<Option<Bounds>>,
+}
+
+/// The single numbers that shaders have written since the last read-back. Losses and metrics are read one after
+/// another, so those that are still alive all come back with the next one.
+#[derive(Default)]
+pub(super) struct Unread(Vec<Weak<Copies>>);
+
+impl Unread {
+    const MOST: usize = 4096;
+
+    fn note(&mut self, buffer: &Buffer) {
+        if self.0.len() == Unread::MOST {
+            self.0.retain(|number| number.strong_count() > 0);
+            self.0.drain(..self.0.len().saturating_sub(Unread::MOST / 2));
+        }
+        self.0.push(Rc::downgrade(&buffer.0));
+    }
+
+    fn take(&mut self) -> impl Iterator<Item = Buffer> {
+        self.0.sort_by_key(Weak::as_ptr);
+        self.0.dedup_by_key(|number| number.as_ptr());
+        self.0.drain(..).filter_map(|number| number.upgrade()).map(Buffer)
+    }
 }
 
 impl Drop for Copies {
@@ -149,15 +176,30 @@ impl Buffer {
         self.0.host.borrow().is_some()
     }
 
+    pub(super) fn is_only_on_device(&self) -> bool {
+        self.is_on_device() && !self.is_on_host()
+    }
+
     /// Makes sure that there is a copy on the host.
     pub(super) fn fetch(&self) -> Result<(), Error> {
-        if !self.is_on_host() {
-            let mut values = Values::zeros(self.elem(), self.len())?;
-            if let Some(resident) = &*self.0.device.borrow() {
-                resident.download(&mut values)?;
-            }
-            self.0.host.replace(Some(values));
-            self.0.bounds.set(None);
+        if self.is_on_host() {
+            return Ok(());
+        }
+        let mut buffers = vec![self.clone()];
+        if self.is_on_device() {
+            let gpu = self.resident().gpu().clone();
+            let is_missing = |it: &Buffer| !it.is(self) && it.is_only_on_device() && it.resident().is_on(&gpu);
+            buffers.extend(gpu.unread().borrow_mut().take().filter(is_missing));
+        }
+        let mut values: Vec<_> =
+            buffers.iter().map(|it| Values::new(it.elem(), it.len(), it.is_on_device())).collect::<Result<_, _>>()?;
+        if self.is_on_device() {
+            let residents = Vec::from_iter(buffers.iter().map(Buffer::resident));
+            Resident::download(&Vec::from_iter(residents.iter().map(|resident| &**resident)), &mut values)?;
+        }
+        for (buffer, values) in buffers.iter().zip(values) {
+            buffer.0.host.replace(Some(values));
+            buffer.0.bounds.set(None);
         }
         Ok(())
     }
@@ -165,7 +207,7 @@ impl Buffer {
     /// Makes the host's copy the only one. Values that are about to be `overwritten` are not downloaded.
     pub(super) fn claim_for_host(&self, overwritten: bool) -> Result<(), Error> {
         if overwritten && !self.is_on_host() {
-            self.0.host.replace(Some(Values::zeros(self.elem(), self.len())?));
+            self.0.host.replace(Some(Values::new(self.elem(), self.len(), true)?));
         }
         self.fetch()?;
         self.0.device.take();
@@ -194,7 +236,10 @@ impl Buffer {
     }
 
     /// Makes the GPU's copy the only one, for a shader that leaves all its values within `bounds`.
-    pub(super) fn claim_for_device(&self, bounds: Bounds) {
+    pub(super) fn claim_for_device(&self, gpu: &Gpu, bounds: Bounds) {
+        if self.len() == 1 {
+            gpu.unread().borrow_mut().note(self);
+        }
         self.0.host.take();
         self.0.bounds.set(Some(bounds));
     }
@@ -207,6 +252,11 @@ impl Buffer {
             self.0.bounds.get().unwrap_or_else(|| self.0.host.borrow().as_ref().map_or(Bounds::ZERO, Bounds::of));
         self.0.bounds.set(Some(bounds));
         bounds
+    }
+
+    /// Integers that only the GPU has all lie in this range, which is known without a read-back.
+    pub fn unread_range(&self) -> Option<std::ops::RangeInclusive<i64>> {
+        (self.is_only_on_device() && !self.elem().is_float()).then(|| self.bounds().integers())
     }
 
     pub(super) fn resident(&self) -> Ref<'_, Resident> {

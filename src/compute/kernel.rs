@@ -44,9 +44,10 @@ pub enum Work {
     /// the output's current element, unless the distance is negative. Indices that differ in the first
     /// `lanes` dimensions never meet. The others go in row-major order, so the outcome is deterministic.
     Scatter { formula: Formula, lanes: usize, accumulate: bool },
-    /// `shape` is `[batch, m, n, k]`. The float inputs have the strides of `[batch, m, k]` and `[batch, k, n]`;
-    /// the output has those of `[batch, m, n]`. With `accumulate`, the product is added to the output.
-    MatMul { accumulate: bool },
+    /// `shape` is `[batch, m..., n..., k...]`, where m, n and k have as many dimensions as `ranks` says. The float inputs
+    /// have the strides of `[batch, m..., k...]` and `[batch, k..., n...]`, and the output those of `[batch, m..., n...]`.
+    /// With `accumulate`, the product is added to the output. A convolution is a product with a view of windows.
+    MatMul { ranks: [usize; 3], accumulate: bool },
     /// The running sum or product of the one input along the last dimension.
     Scan(Fold),
     /// The positions that sort the one input along the last dimension, stably, with NaN greatest.

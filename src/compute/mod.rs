@@ -11,7 +11,9 @@ mod fusion;
 mod gpu;
 mod kernel;
 mod plan;
+mod product;
 mod program;
+mod sample;
 mod space;
 mod spares;
 
@@ -21,8 +23,9 @@ use std::fmt;
 pub use buffer::{Buffer, Elem, Values, live_bytes};
 pub use complex::Form;
 pub use formula::{Binary, Expr, Formula, Instruction, Unary, coordinate, input, input_at};
-pub use gpu::{Gpu, Wait};
+pub use gpu::{Demand, Gpu, Timings, Wait};
 pub use kernel::{Fold, Kernel, View, Work};
+pub use sample::Sample;
 
 use fusion::Chain;
 use plan::Plan;
@@ -112,6 +115,12 @@ impl Computer {
         self.flush()?;
         buffer.fetch()?;
         Ok(look(&buffer.host()))
+    }
+
+    /// An element as it is now, without a wait.
+    pub fn sample(&self, buffer: &Buffer, at: u64) -> Result<Sample, Error> {
+        self.flush()?;
+        Sample::take(buffer, at, self.gpu.as_ref())
     }
 
     /// How many compute shaders this computer has dispatched.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::product::dims_of;
 use super::program::Program;
 use super::space::{Space, Track, count, is_injective};
 use super::{Buffer, Elem, Error, Fold, Instruction, Kernel, View, Work};
@@ -29,7 +30,7 @@ impl<'a> Plan<'a> {
             Work::Scatter { formula, lanes, .. } => {
                 (Some(formula), formula.results.len() == 2 && outputs == 1 && *lanes <= rank)
             }
-            Work::MatMul { .. } => (None, (rank, inputs, outputs) == (4, 2, 1)),
+            Work::MatMul { ranks: [m, n, k], .. } => (None, (rank, inputs, outputs) == (1 + m + n + k, 2, 1)),
             Work::Scan(fold) => (None, (inputs, outputs) == (1, 1) && !fold.finds_position()),
             Work::ArgSort { .. } => (None, (inputs, outputs) == (1, 1)),
         };
@@ -64,16 +65,17 @@ impl<'a> Plan<'a> {
     }
 
     pub fn input_shape(&self, input: usize) -> Cow<'a, [u64]> {
-        match (&self.kernel.work, &self.kernel.shape[..]) {
-            (Work::MatMul { .. }, &[batch, m, n, k]) => [[batch, m, k], [batch, k, n]][input].to_vec().into(),
-            (_, shape) => shape.into(),
+        let shape = &self.kernel.shape[..];
+        match self.kernel.work {
+            Work::MatMul { ranks, .. } => dims_of(input, ranks).map(|dim| shape[dim]).collect(),
+            _ => shape.into(),
         }
     }
 
     pub fn output_shape(&self) -> &'a [u64] {
         match self.kernel.work {
             Work::Reduce { kept, .. } => &self.kernel.shape[..kept],
-            Work::MatMul { .. } => &self.kernel.shape[..3],
+            Work::MatMul { ranks: [m, n, _], .. } => &self.kernel.shape[..1 + m + n],
             _ => &self.kernel.shape,
         }
     }
@@ -109,7 +111,7 @@ impl<'a> Plan<'a> {
     /// Whether the output sets every element of its buffer, regardless of what was there.
     pub fn overwrites(&self, output: &View) -> bool {
         let shape = self.output_shape();
-        !matches!(self.kernel.work, Work::Scatter { .. } | Work::MatMul { accumulate: true })
+        !matches!(self.kernel.work, Work::Scatter { .. } | Work::MatMul { accumulate: true, .. })
             && count(shape) == output.buffer.len()
             && is_injective(shape, &output.strides)
     }

@@ -33,10 +33,8 @@ pub fn keep(values: Values) {
     }
 }
 
-/// Zeros, if there is a spare of this very kind.
+/// A spare of this very kind, with whatever it held.
 pub fn take(elem: Elem, len: u64) -> Option<Values> {
     let fits = |values: &Values| values.elem() == elem && with_vec!(values, vec => vec.len() as u64 == len);
-    let mut values = SPARES.with_borrow_mut(|spares| spares.remove(spares.iter().rposition(fits)?))?;
-    with_vec!(&mut values, vec => bytemuck::fill_zeroes(vec));
-    Some(values)
+    SPARES.with_borrow_mut(|spares| spares.remove(spares.iter().rposition(fits)?))
 }

@@ -10,7 +10,7 @@ use super::run::{Arithmetic, Emit, Run};
 use super::sides::{Condition, Sides};
 use super::thresholds::{ARITHMETIC_TO_COMPARE, ARITHMETIC_TO_DECIDE, FULL_SIZE};
 use super::{ceiling, fit, fragment};
-use crate::compute::Gpu;
+use crate::compute::{Demand, Gpu};
 use crate::python::Script;
 use crate::tensor::ledger::Readings;
 use crate::tensor::session::Halt;
@@ -24,6 +24,8 @@ struct Visit<'a> {
     settings: &'a Settings,
     /// `None` once the one pass with values has run, or if there is to be none.
     values: Option<Arithmetic>,
+    /// What that pass will ask for.
+    demand: Demand,
     show: Option<&'a Emit>,
     fragment: Option<Fragment>,
     /// A test that shapes could not decide, and that no values have.
@@ -36,7 +38,7 @@ struct Visit<'a> {
 pub fn diagnose(name: &str, source: &str, settings: &Settings, gpu: Option<Gpu>, show: Option<&Emit>) -> Diagnosis {
     let run = Run::new(Script::new(name, source), settings);
     let values = (settings.compute != Compute::Shapes).then(|| gpu.map_or(Arithmetic::Cpu, Arithmetic::Gpu));
-    let mut visit = Visit { settings, values, show, fragment: None, open: None };
+    let mut visit = Visit { settings, values, demand: Demand::default(), show, fragment: None, open: None };
     let diagnosis = visit.all(run.clone()).unwrap_or_else(|halt| Diagnosis {
         notes: vec![run.describe(&halt)],
         inconclusive: true,
@@ -53,6 +55,7 @@ impl Visit<'_> {
 
     fn all(&mut self, mut run: Run) -> Result<Diagnosis, Halt> {
         let shapes = run.trace(&Arithmetic::None, self.show)?;
+        self.demand = shapes.ledger.demand();
         self.fragment = fragment::find(run.project.script(), self.settings, &shapes);
         // The steps that ran before a missing name are judged as any others.
         if let Some(fragment) = self.fragment.take_if(|it| shapes.steps.is_empty() && !it.is_whole) {
@@ -92,7 +95,7 @@ impl Visit<'_> {
 
     /// The one pass with values.
     fn compute(&mut self, mut run: Run) -> Option<(Run, Arithmetic, Trace)> {
-        let mut arithmetic = self.values.take()?;
+        let mut arithmetic = self.values.take()?.suited_to(self.settings, self.demand);
         run.readings = Readings::Recorded(VecDeque::new());
         let mut result = run.trace(&arithmetic, self.show);
         if let (Err(Halt::Backend(_)), Arithmetic::Gpu(_)) = (&result, &arithmetic) {

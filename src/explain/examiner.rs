@@ -40,8 +40,6 @@ impl Examiner {
 
     /// `gpu` is called if values are needed. Without one, the CPU computes them.
     pub fn answer(&mut self, query: Query, gpu: impl FnOnce() -> Option<Gpu>) -> Answer {
-        let arithmetic =
-            |values| if values { gpu().map_or(Arithmetic::Cpu, Arithmetic::Gpu) } else { Arithmetic::None };
         match query {
             Query::Fit(parts) => {
                 let planner = self.planner.get_or_insert_with(|| Planner::new(NAME, &self.source, &self.settings));
@@ -51,12 +49,23 @@ impl Examiner {
             Query::Snapshot => snapshot(Script::new(NAME, &self.source), &self.settings, true)
                 .map_or_else(Answer::Unknown, |pickle| Answer::Snapshot(BASE64_STANDARD.encode(pickle))),
             Query::Inspect { moment, values } => self
-                .inspect(moment, &arithmetic(values))
+                .arithmetic(values, gpu)
+                .and_then(|arithmetic| self.inspect(moment, &arithmetic))
                 .unwrap_or_else(|halt| Answer::Unknown(self.run.describe(&halt))),
-            Query::Timeline { window, values } => self
-                .timeline(window, values, || arithmetic(values))
-                .unwrap_or_else(|halt| Answer::Unknown(self.run.describe(&halt))),
+            Query::Timeline { window, values } => {
+                self.timeline(window, values, gpu).unwrap_or_else(|halt| Answer::Unknown(self.run.describe(&halt)))
+            }
         }
+    }
+
+    /// Where the page's run had its values computed, if they are wanted.
+    fn arithmetic(&mut self, values: bool, gpu: impl FnOnce() -> Option<Gpu>) -> Result<Arithmetic, Halt> {
+        if !values {
+            return Ok(Arithmetic::None);
+        }
+        self.charted(&Arithmetic::None)?;
+        let demand = self.shapes.as_ref().map(|shapes| shapes.ledger.demand()).unwrap_or_default();
+        Ok(gpu().map_or(Arithmetic::Cpu, Arithmetic::Gpu).suited_to(&self.settings, demand))
     }
 
     /// The run after the same passes as the page's, so that steps are counted as its chart counts them.
@@ -76,15 +85,10 @@ impl Examiner {
         })
     }
 
-    fn timeline(
-        &mut self,
-        window: Window,
-        values: bool,
-        arithmetic: impl FnOnce() -> Arithmetic,
-    ) -> Result<Answer, Halt> {
+    fn timeline(&mut self, window: Window, values: bool, gpu: impl FnOnce() -> Option<Gpu>) -> Result<Answer, Halt> {
         let journals = match self.journals.take().filter(|kept| kept.1 == values) {
             Some((journals, _)) => journals,
-            None => self.write_journals(&arithmetic())?,
+            None => self.arithmetic(values, gpu).and_then(|arithmetic| self.write_journals(&arithmetic))?,
         };
         let timeline = journals.get(usize::from(window.device)).map(|journal| journal.window(window));
         self.journals = Some((journals, values));

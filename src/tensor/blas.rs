@@ -17,7 +17,7 @@ impl Tensor {
         let batched = |tensor: &Tensor| tensor.strides_over(&[shape[0], tensor.shape[1], tensor.shape[2]]);
         let (inputs, outputs) = ([(&a, batched(&a)), (&b, batched(&b))], [(&output, output.strides.clone())]);
         if self.dtype().is_float() {
-            launch(&shape, &inputs, &outputs, accumulate, || Work::MatMul { accumulate })?;
+            launch(&shape, &inputs, &outputs, accumulate, || Work::MatMul { ranks: [1; 3], accumulate })?;
             return if self.dtype().is_half() { self.copy_from(self) } else { Ok(()) };
         }
         let sums =

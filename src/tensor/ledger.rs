@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
+use crate::compute::Demand;
 use crate::trace::Site;
 
 /// Backward could not use a saved tensor. The script may catch the error.
@@ -138,6 +139,9 @@ pub struct Ledger {
     pub uncached_casts: BTreeMap<u64, u64>,
     /// The elements that kernels compute, or would with values.
     pub arithmetic: u64,
+    /// How often the script waited for values from a GPU, and what `arithmetic` was the last time.
+    pub reads: u64,
+    pub arithmetic_read: u64,
     pub readings: Readings,
     /// What stand-ins took the sizes of data to be, in words.
     pub assumed_data: Vec<String>,
@@ -146,6 +150,10 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    pub fn demand(&self) -> Demand {
+        Demand { elements: self.arithmetic, reads: self.reads }
+    }
+
     pub fn assumes(&self, stake: Stake) -> bool {
         self.assumed.iter().any(|assumption| assumption.stake == stake)
     }

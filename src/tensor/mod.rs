@@ -5,6 +5,7 @@
 
 pub mod blas;
 mod complex;
+pub mod convolution;
 mod device;
 mod dtype;
 pub mod elementwise;

@@ -4,10 +4,13 @@ use half::{bf16, f16};
 
 use super::session::Halt;
 use super::{DType, Device, Result, Scalar, Tensor, ensure, layout};
-use crate::compute::{Buffer, Elem, Form, Values};
+use crate::compute::{Buffer, Elem, Form, Sample, Values};
 
 /// The most elements that become Python objects at once.
 const MAX_LIST: u64 = 1 << 24;
+
+/// The widest range of indices that is checked one by one, to spare a read-back.
+const MAX_RANGE: i64 = 1 << 18;
 
 /// Numbers as a storage of this dtype holds them.
 pub(super) fn encode(numbers: impl Iterator<Item = Scalar>, dtype: DType) -> Values {
@@ -84,16 +87,45 @@ impl Tensor {
             "reading {} elements into Python (the limit is {MAX_LIST})",
             self.numel()
         );
+        self.count_read();
         self.with_elements(|elements| elements.collect())
     }
 
     /// The first element.
     pub fn item(&self) -> Result<Option<Scalar>> {
+        self.count_read();
         Ok(self.with_elements(|elements| elements.next())?.flatten())
+    }
+
+    /// Reads with no kernel between them count as one, since a GPU sends its single numbers back together.
+    fn count_read(&self) {
+        if self.device().is_cuda() {
+            let ledger = &mut *self.storage.session.ledger.borrow_mut();
+            ledger.reads +=
+                u64::from(std::mem::replace(&mut ledger.arithmetic_read, ledger.arithmetic) != ledger.arithmetic);
+        }
+    }
+
+    /// The first element, for which nothing waits until it is wanted.
+    pub(super) fn sample(&self) -> Result<Option<Sample>> {
+        let session = &self.storage.session;
+        if self.form != Form::Real {
+            return Ok(self.item()?.map(|value| Sample::Known(value.float())));
+        }
+        session.check_halt()?;
+        if !self.storage.touch() {
+            return Ok(None);
+        }
+        let sample = session.computer().sample(&self.buffer()?, self.offset);
+        sample.map(Some).map_err(|error| session.halt(Halt::Backend(error.to_string())))
     }
 
     /// The first integer that fails a test, if the values are known.
     pub fn find_invalid(&self, valid: impl Fn(i64) -> bool) -> Result<Option<i64>> {
+        let range = if self.storage.touch() { self.buffer()?.unread_range() } else { None };
+        if range.is_some_and(|mut range| range.end() - range.start() < MAX_RANGE && range.all(&valid)) {
+            return Ok(None);
+        }
         let distinct: Vec<u64> = self
             .shape
             .iter()

@@ -13,7 +13,7 @@ use std::rc::{Rc, Weak};
 use super::ledger::{Guess, Ledger};
 use super::storage::forget_stale;
 use super::{Device, Error, ErrorKind, Generator, Result, Storage, Tensor, ensure};
-use crate::compute::Computer;
+use crate::compute::{Computer, Sample};
 use crate::memory::{Card, Config, Historian, Library, Refusal, WorkspaceSizes, take_snapshot};
 use crate::trace::{Event, OutOfMemory, Settings, Site, Snapshot, StandIn};
 
@@ -61,7 +61,7 @@ pub enum Halt {
 }
 
 /// What the script has done since [`Session::take_activity`], from which steps are told.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Activity {
     pub backward_passes: u32,
     /// The sequence numbers of the nodes that those passes ran, as inclusive ranges.
@@ -72,7 +72,7 @@ pub struct Activity {
     pub device_allocations: u64,
     pub parameters_made: u32,
     /// The last scalar loss, and whether backward started from it.
-    pub loss: Option<(f64, bool)>,
+    pub loss: Option<(Sample, bool)>,
 }
 
 impl Activity {
@@ -351,10 +351,10 @@ impl Session {
 
     /// Notes a loss function's result, or the tensor that backward starts from.
     pub fn note_loss(&self, loss: &Tensor, root: bool) -> Result<()> {
-        let value = if loss.numel() == 1 { loss.item()?.map(|value| value.float()) } else { None };
+        let value = if loss.numel() == 1 { loss.sample()? } else { None };
         let mut activity = self.activity.borrow_mut();
         activity.loss_calls += u32::from(!root);
-        if root || !activity.loss.is_some_and(|(_, from_backward)| from_backward) {
+        if root || !matches!(activity.loss, Some((_, true))) {
             activity.loss = value.map(|value| (value, root));
         }
         Ok(())

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { link, path, site } from "./harness.js";
+import { link, path, PRODUCTS_AGREE, productsLink, site } from "./harness.js";
 
 const browser = site({ webgpu: true });
 
@@ -78,4 +78,34 @@ test("when the GPU device is lost, the CPU finishes the run, and the next gets a
     assert.equal(await playground.output(), "192.0\n");
     assert.match(await playground.status.textContent(), place);
   }
+});
+
+test("products and convolutions are exact in WebAssembly, and in the tiled shaders that hardware gets", async (t) => {
+  const passForHardware = () => {
+    const answers = { isFallbackAdapter: false, vendor: "some", architecture: "hardware", description: "" };
+    for (const [name, value] of Object.entries(answers)) Object.defineProperty(GPUAdapterInfo.prototype, name, { value });
+    const compile = GPUDevice.prototype.createShaderModule;
+    GPUDevice.prototype.createShaderModule = function (shader) {
+      if (shader.code.includes("a_slice")) console.log(`tiled: ${shader.code.match(/(WIDE|NESTED) = \w+/g).join(", ")}`);
+      return compile.call(this, shader);
+    };
+  };
+  const profile = await browser.profile(t);
+  const bindings = `(${passForHardware})(); ${readFileSync(path("dist/engine.js"), "utf8")}`;
+  await profile.route("**/engine.js", (route) => route.fulfill({ body: bindings, contentType: "text/javascript" }));
+  const compiled = new Set();
+  profile.on("console", (message) => message.text().startsWith("tiled") && compiled.add(message.text()));
+
+  const playground = await (await browser.tab(profile, productsLink("cpu"))).settled();
+  assert.match(await playground.output(), PRODUCTS_AGREE);
+  await playground.choose("Compute", "WebGPU");
+  assert.match(await playground.output(), PRODUCTS_AGREE);
+  assert.match(await playground.status.textContent(), /Finished.*on WebGPU \(some hardware\)/);
+  const kinds = ["WIDE = false, NESTED = false", "WIDE = false, NESTED = true", "WIDE = true, NESTED = false"];
+  assert.deepEqual([...compiled].toSorted(), kinds.map((kind) => `tiled: ${kind}`));
+
+  // Auto times a trial. Whatever that finds, a script that reads nothing back stays on hardware.
+  await playground.write('import torch\nx = torch.ones(64, device="cuda") * 2\n');
+  await playground.choose("Compute", "Auto");
+  assert.match(await playground.status.textContent(), /Finished.*on WebGPU \(some hardware\)/);
 });

@@ -5,18 +5,21 @@ import { test } from "node:test";
 
 import { launch } from "puppeteer-core";
 
-import { PATIENCE_MS, Site } from "./harness.js";
+import { PATIENCE_MS, PRODUCTS_AGREE, productsLink, Site } from "./harness.js";
 
-test("a leak is drawn, toggled away and shared, and a lesson is answered", async (t) => {
+test("a leak is drawn, toggled away and shared, a lesson is answered, and WebGPU computes", async (t) => {
   const site = new Site();
   t.after(() => site.stop());
   await site.listen();
   const options = { defaultViewport: { width: 1440, height: 900 }, timeout: PATIENCE_MS, protocolTimeout: PATIENCE_MS };
-  site.browser = await launch({ browser: "firefox", executablePath: process.env.FIREFOX, ...options });
+  // On Linux WebGPU is off unless asked for, and a software adapter is blocked.
+  const extraPrefsFirefox = { "dom.webgpu.enabled": true, "gfx.webgpu.ignore-blocklist": true };
+  site.browser = await launch({ browser: "firefox", executablePath: process.env.FIREFOX, extraPrefsFirefox, ...options });
   const page = await site.browser.newPage();
   page.setDefaultTimeout(PATIENCE_MS);
   const faults = [];
-  page.on("pageerror", (error) => faults.push(String(error)));
+  // Firefox logs this when any worker is ended in the middle of a JSPI call. The page hears nothing of it.
+  page.on("pageerror", (error) => error.message === "uncaught exception: undefined" || faults.push(String(error)));
 
   const click = (text) => page.locator(`#app >>> button::-p-text("${text}")`).click();
   /** Waits for a run whose console matches `pattern` to end, and gives the last figure that it printed. */
@@ -49,5 +52,10 @@ test("a leak is drawn, toggled away and shared, and a lesson is answered", async
   assert.equal(await printed(/one number/), 4096);
   await page.goto(url);
   assert.equal(await printed(/validation loss: \d/), fixed);
+
+  await page.goto(site.url + productsLink("gpu"));
+  await page.waitForFunction(() => document.querySelector("main[aria-busy=false] [role=log]")?.textContent.includes("checked"), { polling: 200 });
+  assert.match(await page.$eval("[role=log]", (log) => log.textContent), PRODUCTS_AGREE);
+  assert.match(await page.$eval("footer.status", (status) => status.textContent), /Finished.*on WebGPU.*shader runs/);
   assert.deepEqual(faults, []);
 });

@@ -28,6 +28,10 @@ export const example = (name) => readFileSync(path(`www/examples/${name}.py`), "
 /** A link's fragment, made without the page's own encoder. */
 export const link = (source, settings = {}, rest = {}) => `#v1.${deflateSync(JSON.stringify({ source, settings, ...rest })).toString("base64url")}`;
 
+/** A script that checks matrix products and convolutions, and all that it prints if they are right. */
+export const productsLink = (compute) => link(readFileSync(path("tests/engine/compute/products.py"), "utf8"), { compute, full_run: true, args: ["2"] });
+export const PRODUCTS_AGREE = /^21 checked\n/;
+
 async function serve(host) {
   const server = createServer(async (request, response) => {
     if (host.unreachable) return request.socket.destroy();

@@ -2,6 +2,7 @@
 
 mod cases;
 mod reference;
+mod scripts;
 
 use cases::{Dice, elementwise, random};
 use memgrad::compute::{
@@ -183,8 +184,12 @@ fn large_products_agree() {
             computer.run(&map(batch * k * n, &[], &b, || coordinate(0) % 11 - 4), Place::Device).unwrap();
             let (inputs, outputs) =
                 (vec![whole(&a, &[m * k, k, 1]), whole(&b, &[k * n, n, 1])], vec![whole(&c, &[m * n, n, 1])]);
-            let kernel =
-                Kernel { shape: vec![batch, m, n, k], inputs, outputs, work: Work::MatMul { accumulate: false } };
+            let kernel = Kernel {
+                shape: vec![batch, m, n, k],
+                inputs,
+                outputs,
+                work: Work::MatMul { ranks: [1; 3], accumulate: false },
+            };
             computer.run(&kernel, Place::Device).unwrap();
             floats(computer, &c)
         };

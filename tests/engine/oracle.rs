@@ -14,10 +14,15 @@ fn cases(folders: &[&str], wanted: impl Fn(&str) -> bool) -> Vec<String> {
 }
 
 fn compare(compute: &str, cases: &[String]) {
+    compare_with(&[], compute, cases);
+}
+
+fn compare_with(environment: &[(&str, &str)], compute: &str, cases: &[String]) {
     let command = format!("'{MEMGRAD}' run --gpu h100 --compute {compute} {{}}");
     let output = Command::new("python3")
         .args(["tests/oracle/compare.py", "-v", "--timeout", "900", "--run", &command])
         .args(cases)
+        .envs(environment.iter().copied())
         .output()
         .unwrap();
     assert!(
@@ -95,7 +100,8 @@ fn a_full_size_model_goes_to_shapes_by_itself() {
 #[test]
 fn ops_on_shaders() {
     // The ops of `lookups` are composed from the others, and would only compile many more shaders.
-    compare("gpu", &cases(&["ops"], |name| name != "lookups.py"));
+    // Each shader here runs on a few numbers, so Mesa's software adapter is told not to optimise its machine code.
+    compare_with(&[("GALLIVM_PERF", "nopt")], "gpu", &cases(&["ops"], |name| name != "lookups.py"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use memgrad::compute::Gpu;
 use memgrad::explain::{Planner, play};
 use memgrad::trace::{Compute, Event, Fit, Outcome, Settings, Step, Stream, Toggle};
 
@@ -39,14 +40,13 @@ impl Pass {
 }
 
 pub fn passes(source: &str, compute: Compute) -> Vec<Pass> {
+    passes_on(source, &Settings { compute, ..Settings::default() }, None)
+}
+
+pub fn passes_on(source: &str, settings: &Settings, gpu: Option<Gpu>) -> Vec<Pass> {
     let events = Rc::new(RefCell::new(Vec::new()));
     let log = events.clone();
-    play(
-        source,
-        &Settings { compute, ..Settings::default() },
-        None,
-        Box::new(move |event| log.borrow_mut().push(event)),
-    );
+    play(source, settings, gpu, Box::new(move |event| log.borrow_mut().push(event)));
     let events = events.take();
     assert_eq!(events.last(), Some(&Event::Done));
     events.chunk_by(|_, next| !matches!(next, Event::Started(_))).map(|events| Pass(events.to_vec())).collect()

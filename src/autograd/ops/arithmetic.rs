@@ -250,9 +250,15 @@ pub fn lerp(start: &Variable, end: &Variable, weight: &Variable, in_place: bool)
         let (wanted, given) = (start.dtype().name(), other.dtype().name());
         ensure!(wanted == given, Runtime, "expected dtype {wanted} for `{name}` but got dtype {given}");
     }
-    let value =
-        |x: &[Expr]| x[2].abs().lt(0.5).select(x[0] + x[2] * (x[1] - x[0]), x[1] - (x[1] - x[0]) * (1.0 - x[2]));
     let number = weight.tensor().literal.map(Scalar::float);
+    let value = |x: &[Expr]| {
+        let (from_start, from_end) = (|| x[0] + x[2] * (x[1] - x[0]), || x[1] - (x[1] - x[0]) * (1.0 - x[2]));
+        match number {
+            Some(weight) if weight.abs() < 0.5 => from_start(),
+            Some(_) => from_end(),
+            None => x[2].abs().lt(0.5).select(from_start(), from_end()),
+        }
+    };
     let record = match number {
         Some(_) => NodeBuilder::writing("LerpBackward0", &[start, end], in_place)?,
         None => NodeBuilder::writing("LerpBackward1", &operands, in_place)?

@@ -1,12 +1,13 @@
 //! Convolutions in one to three dimensions, plain and transposed.
 //!
-//! The values come from matrix products over unfolded windows, in scratch. cuDNN's own workspace
-//! can't be derived, so it is left out and the peak is called an estimate.
+//! `tensor::convolution` has the values. cuDNN's own workspace can't be derived, so it is left out and the peak is
+//! called an estimate.
 
 use std::rc::Rc;
 
 use super::{constant_pad, sum};
 use crate::autograd::{Backward, NodeBuilder, Variable, mode};
+use crate::tensor::convolution::Sliding;
 use crate::tensor::{DType, Device, Error, MemoryFormat, Result, Tensor, blas, elementwise, ensure, layout, session};
 
 pub struct Convolution {
@@ -65,10 +66,7 @@ enum Part {
 struct Geometry {
     /// By [`Part`]: `[N, C, ...]`, `[O, C / groups, ...]` and `[N, O, ...]`.
     shapes: [Vec<u64>; 3],
-    stride: Vec<u64>,
-    padding: Vec<u64>,
-    dilation: Vec<u64>,
-    groups: u64,
+    sliding: Sliding,
     backend: Backend,
     format: MemoryFormat,
 }
@@ -97,80 +95,17 @@ impl Geometry {
         blas::take_workspace(like).map(|()| Some(columns))
     }
 
-    /// Zeros as large as the image with its padding, and the image's place in them.
-    fn canvas(&self, like: &Tensor) -> Result<[Tensor; 2]> {
-        let [image, kernel, features] = &self.shapes;
-        let extent = |axis: usize| {
-            let reach = (features[axis + 2] - 1) * self.stride[axis] + (kernel[axis + 2] - 1) * self.dilation[axis] + 1;
-            reach.max(image[axis + 2] + self.padding[axis])
-        };
-        let shape: Vec<u64> = image[..2].iter().copied().chain((0..self.stride.len()).map(extent)).collect();
-        let canvas = like.scratch(&shape, like.dtype().accumulator());
-        canvas.fill(0)?;
-        let inner = (2..)
-            .zip(&self.padding)
-            .fold(canvas.clone(), |view, (axis, &padding)| view.narrow(axis, padding, image[axis]));
-        Ok([canvas, inner])
-    }
-
-    /// Every window of a canvas, as `[C, kernel..., N, features...]`.
-    fn windows(&self, canvas: &Tensor) -> Tensor {
-        let [image, kernel, features] = &self.shapes;
-        let spaced =
-            |gaps: &[u64]| canvas.strides[2..].iter().zip(gaps).map(|(stride, gap)| stride * gap).collect::<Vec<_>>();
-        let shape = [&image[1..2], &kernel[2..], &image[..1], &features[2..]].concat();
-        canvas.as_strided(
-            shape,
-            [&canvas.strides[1..2], &spaced(&self.dilation), &canvas.strides[..1], &spaced(&self.stride)].concat(),
-            0,
-        )
-    }
-
     /// Computes one part from the other two, given in the order of [`Part`].
     fn solve(&self, wanted: Part, a: &Tensor, b: &Tensor) -> Result<Tensor> {
-        let [image, kernel, features] = &self.shapes;
         let output = self.allocate(wanted, a, b)?;
-        if a.numel() == 0 || b.numel() == 0 {
-            return output.fill(0).map(|()| output);
-        }
-        let (groups, filters, taps) = (self.groups, kernel[0] / self.groups, layout::numel(&kernel[1..]));
-        let places = image[0] * layout::numel(&features[2..]);
-        let unfold = |image: &Tensor| {
-            let [canvas, inner] = self.canvas(image)?;
-            inner.copy_from(image)?;
-            self.windows(&canvas).rearranged(&[groups, taps, places])
-        };
-        let filter_rows = |kernel: &Tensor| kernel.rearranged(&[groups, filters, taps]);
-        let feature_rows = |features: &Tensor| features.transpose(0, 1).rearranged(&[groups, filters, places]);
-        let product = |a: &Tensor, b: &Tensor| {
-            let product = a.scratch(&[groups, a.shape[1], b.shape[2]], a.dtype().accumulator());
-            product.assign_product(a, b, false).map(|()| product)
-        };
         match wanted {
-            Part::Features => {
-                let target = output.transpose(0, 1);
-                target.copy_from(&product(&filter_rows(b)?, &unfold(a)?)?.rearranged(&target.shape)?)?;
-            }
-            Part::Kernel => {
-                output.copy_from(&product(&feature_rows(b)?, &unfold(a)?.transpose(1, 2))?.rearranged(kernel)?)?
-            }
-            Part::Image => {
-                let [canvas, inner] = self.canvas(a)?;
-                let windows = self.windows(&canvas);
-                let columns =
-                    product(&filter_rows(a)?.transpose(1, 2), &feature_rows(b)?)?.rearranged(&windows.shape)?;
-                // Windows overlap, but those of one tap of the kernel do not.
-                for tap in 0..layout::numel(&kernel[2..]) {
-                    let index = layout::contiguous_strides(&kernel[2..])
-                        .into_iter()
-                        .zip(&kernel[2..])
-                        .map(|(stride, size)| tap / stride % size);
-                    let [target, addend] = [&windows, &columns]
-                        .map(|tensor| index.clone().fold(tensor.clone(), |view, at| view.select(1, at)));
-                    target.assign(&[&target, &addend], |x| x[0] + x[1])?;
-                }
-                output.copy_from(&inner)?;
-            }
+            _ if a.numel() == 0 || b.numel() == 0 => output.fill(0)?,
+            Part::Image => self.sliding.find_image(&output, a, b)?,
+            Part::Kernel => self.sliding.find_kernel(a, &output, b)?,
+            Part::Features => self.sliding.find_features(a, b, &output)?,
+        }
+        if output.dtype().is_half() {
+            output.copy_from(&output)?;
         }
         Ok(output)
     }
@@ -213,8 +148,8 @@ fn convolve(
         output.temporary(if has_ones { layout::numel(&output.shape[2..]) * output.dtype().size() } else { 0 })?;
     }
     if let Some(bias) = bias {
-        let channels_last = output.with_last(&[1]);
-        channels_last.assign(&[&channels_last, &bias.tensor()], |x| x[0] + x[1])?;
+        let bias = (2..output.rank()).fold(bias.tensor(), |bias, _| bias.unsqueeze(1));
+        output.assign(&[&output, &bias], |x| x[0] + x[1])?;
     }
     record.finish(output, move |cx| {
         let (g, a, b) = (cx.grad(), cx.saved("input"), cx.saved("weight"));
@@ -373,6 +308,7 @@ pub fn convolution(
         ),
     };
     blas::note_operands(&input.tensor(), &weight.tensor());
-    let geometry = Rc::new(Geometry { shapes, stride, padding, dilation, groups, backend, format });
+    let sliding = Sliding { stride, padding, dilation, groups };
+    let geometry = Rc::new(Geometry { shapes, sliding, backend, format });
     convolve("ConvolutionBackward0", geometry, wanted, [(given, input), (Part::Kernel, weight)], bias, None)
 }

@@ -1,5 +1,8 @@
 //! Interprets a program one strip at a time, so that each step is a tight loop over a register.
 
+use std::cell::Ref;
+use std::ops::Deref;
+
 use half::{bf16, f16};
 
 use super::number::{Number, Real, divmod, int_divmod, int_pow};
@@ -31,6 +34,23 @@ macro_rules! with_strip {
 }
 pub(super) use with_strip;
 
+/// The floats that a step reads.
+enum Operand<'a, F> {
+    Register(&'a [F]),
+    Input(Ref<'a, [F]>),
+}
+
+impl<F> Deref for Operand<'_, F> {
+    type Target = [F];
+
+    fn deref(&self) -> &[F] {
+        match self {
+            Operand::Register(floats) => floats,
+            Operand::Input(floats) => floats,
+        }
+    }
+}
+
 pub struct Machine<'a, F> {
     program: &'a Program,
     inputs: &'a [View],
@@ -39,6 +59,8 @@ pub struct Machine<'a, F> {
     ints: &'a mut [i64],
     /// The steps that are the same in every strip, once the first has computed them.
     settled: Vec<bool>,
+    /// For each load that is read where it lies, and not copied to its register: its input.
+    in_place: Vec<Option<usize>>,
     len: usize,
 }
 
@@ -49,7 +71,16 @@ impl<'a, F: Real> Machine<'a, F> {
             *registers = Registers { floats: vec![0.0; size], ints: vec![0; size] };
         }
         let (floats, ints) = (bytemuck::cast_slice_mut(&mut registers.floats), &mut registers.ints);
-        Machine { program, inputs, strips, floats, ints, settled: Vec::new(), len: 0 }
+        let lies_ready = |(at, step): (usize, &Step)| {
+            let Instruction::Load(input) = step.instruction else { return None };
+            let (input, is_result) = (usize::from(input), program.results.iter().any(|result| result.index() == at));
+            let is_ready = strips.patterns[input].is_contiguous() && F::within(&inputs[input].buffer.host()).is_some();
+            (is_ready && !is_result).then_some(input)
+        };
+        // A single strip would gain less than the list costs.
+        let steps = if strips.is_single() { &[][..] } else { &program.steps };
+        let in_place = steps.iter().enumerate().map(lies_ready).collect();
+        Machine { program, inputs, strips, floats, ints, settled: Vec::new(), in_place, len: 0 }
     }
 
     pub fn evaluate(&mut self, bases: &[u64], len: usize) {
@@ -87,9 +118,16 @@ impl<'a, F: Real> Machine<'a, F> {
         let (floats, float_out) = self.floats.split_at_mut(at * width);
         let (ints, int_out) = self.ints.split_at_mut(at * width);
         let (float_out, int_out) = (&mut float_out[..len], &mut int_out[..len]);
-        let float = |value: Expr| &floats[value.index() * width..][..len];
+        let in_place = |at: usize| self.in_place.get(at).copied().flatten();
+        let float = |value: Expr| match in_place(value.index()) {
+            Some(input) => Operand::Input(Ref::map(self.inputs[input].buffer.host(), |values| {
+                &F::within(values).unwrap_or_default()[bases[input] as usize..][..len]
+            })),
+            None => Operand::Register(&floats[value.index() * width..][..len]),
+        };
         let int = |value: Expr| &ints[value.index() * width..][..len];
         match step.instruction {
+            Instruction::Load(_) if in_place(at).is_some() => {}
             Instruction::Load(input) => {
                 let (pattern, base) = (&patterns[usize::from(input)], bases[usize::from(input)]);
                 with_vec!(&*self.inputs[usize::from(input)].buffer.host(), source => {
@@ -117,15 +155,15 @@ impl<'a, F: Real> Machine<'a, F> {
             Instruction::Float(value) => float_out.fill(value.to()),
             Instruction::Int(value) => int_out.fill(value),
             Instruction::Unary(Unary::ToFloat, a) => map(int(a), float_out, Number::to),
-            Instruction::Unary(Unary::ToInt, a) => map(float(a), int_out, Number::to),
-            Instruction::Unary(Unary::IsNan, a) => map(float(a), int_out, |a| a.is_nan().into()),
-            Instruction::Unary(op, a) if step.float => float_unary(op, float(a), float_out),
+            Instruction::Unary(Unary::ToInt, a) => map(&float(a), int_out, Number::to),
+            Instruction::Unary(Unary::IsNan, a) => map(&float(a), int_out, |a| a.is_nan().into()),
+            Instruction::Unary(op, a) if step.float => float_unary(op, &float(a), float_out),
             Instruction::Unary(Unary::Neg, a) => map(int(a), int_out, i64::wrapping_neg),
             Instruction::Unary(_, a) => map(int(a), int_out, i64::wrapping_abs),
-            Instruction::Binary(op, a, b) if step.float => float_binary(op, float(a), float(b), float_out),
-            Instruction::Binary(op, a, b) if self.program.is_float(a) => compare(op, float(a), float(b), int_out),
+            Instruction::Binary(op, a, b) if step.float => float_binary(op, &float(a), &float(b), float_out),
+            Instruction::Binary(op, a, b) if self.program.is_float(a) => compare(op, &float(a), &float(b), int_out),
             Instruction::Binary(op, a, b) => int_binary(op, int(a), int(b), int_out),
-            Instruction::Select(test, a, b) if step.float => select(int(test), float(a), float(b), float_out),
+            Instruction::Select(test, a, b) if step.float => select(int(test), &float(a), &float(b), float_out),
             Instruction::Select(test, a, b) => select(int(test), int(a), int(b), int_out),
         }
     }

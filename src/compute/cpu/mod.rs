@@ -3,6 +3,8 @@
 mod machine;
 mod matmul;
 mod number;
+#[cfg(target_arch = "wasm32")]
+mod panels;
 mod reduce;
 mod rows;
 mod strips;
@@ -11,7 +13,8 @@ use std::ops::Range;
 
 pub use machine::Registers;
 use machine::{Machine, Strip, with_strip};
-use number::{Number, Real};
+pub use number::Number;
+use number::Real;
 use strips::{Strips, convert};
 
 use super::buffer::{with_vec, zeros};
@@ -36,7 +39,7 @@ fn work<F: Real>(plan: &Plan, inputs: &[View], registers: &mut Registers) -> Res
         Work::Map(_) => map::<F>(plan, inputs, registers),
         Work::Scatter { accumulate, .. } => scatter::<F>(plan, inputs, accumulate, registers),
         Work::Reduce { fold, .. } => reduce::run::<F>(plan, inputs, fold, registers)?,
-        Work::MatMul { accumulate } => matmul::run(plan, inputs, accumulate)?,
+        Work::MatMul { ranks, accumulate } => matmul::run(plan, inputs, ranks, accumulate)?,
         Work::Scan(fold) if inputs[0].buffer.elem().is_float() => rows::scan::<f64>(shape, &inputs[0], output, fold)?,
         Work::Scan(fold) => rows::scan::<i64>(shape, &inputs[0], output, fold)?,
         Work::ArgSort { descending } if inputs[0].buffer.elem().is_float() => {

@@ -20,6 +20,8 @@ pub trait Number: Copy + PartialOrd + bytemuck::Pod {
     fn plus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
     fn wrap(vec: Vec<Self>) -> Values;
+    /// `None` if the values are of another type.
+    fn within(values: &Values) -> Option<&[Self]>;
 
     #[inline(always)]
     fn is_nan(self) -> bool {
@@ -77,6 +79,10 @@ macro_rules! number {
             fn wrap(vec: Vec<Self>) -> Values {
                 Values::$variant(vec)
             }
+
+            fn within(values: &Values) -> Option<&[Self]> {
+                if let Values::$variant(vec) = values { Some(vec) } else { None }
+            }
         }
     };
 }
@@ -130,7 +136,7 @@ real! {
     copysign(other) f32::copysign, f64::copysign;
 }
 
-/// `(2^n, e^r - 1)`, where `e^x = 2^n e^r`. Softmax and activations spend their time here, and `libm`'s branches
+/// `(2^n, e^r - 1)`, where `e^x = 2^n e^r`. Activations spend their time here, and `libm`'s branches
 /// would keep the loop from being vectorised. Working in doubles leaves only the final rounding to a single.
 #[inline(always)]
 fn split_exp(x: f32) -> (f64, f64) {
@@ -145,10 +151,23 @@ fn split_exp(x: f32) -> (f64, f64) {
     (f64::from_bits(rounded.to_bits() << 52), r + square * (low + square * square * high))
 }
 
+/// Softmax spends its time here. It is as `split_exp`, but in singles, which is faster and within one unit of the last place.
 #[inline(always)]
 fn exp_single(x: f32) -> f32 {
-    let (power, series) = split_exp(x);
-    (power * series + power) as f32
+    const ROUNDER: f32 = (3 << 22) as f32;
+    // `n` times this first part of ln 2 is exact.
+    const LN_2_HIGH: f32 = 355.0 / 512.0;
+    let x = x.clamp(-110.0, 110.0);
+    let rounded = x * LOG2_E as f32 + ROUNDER;
+    let n = rounded - ROUNDER;
+    let r = (x - n * LN_2_HIGH) - n * (LN_2 - LN_2_HIGH as f64) as f32;
+    let square = r * r;
+    let high = (1.0 / 24.0 + r * (1.0 / 120.0)) + square * (1.0 / 720.0 + r * (1.0 / 5040.0));
+    let series = r + square * ((0.5 + r * (1.0 / 6.0)) + square * high);
+    // 2^n comes as two factors, since it may be out of range where the result is not.
+    let n = rounded.to_bits().wrapping_sub(ROUNDER.to_bits()) as i32;
+    let power = |n: i32| f32::from_bits((n.wrapping_add(127) as u32) << 23);
+    (1.0 + series) * power(n >> 1) * power(n - (n >> 1))
 }
 
 #[inline(always)]

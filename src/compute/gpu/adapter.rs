@@ -24,7 +24,7 @@ pub async fn open(allow_software: bool) -> Option<Opened> {
     };
     let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
     let (device, queue) = adapter.request_device(&descriptor).await.ok()?;
-    let family = family(&device).unwrap_or_default();
+    let family = super::host::family(&device).unwrap_or_default();
     let clues = format!("{} {family}", info.name).to_lowercase();
     let software = info.device_type == wgpu::DeviceType::Cpu || SOFTWARE.iter().any(|name| clues.contains(name));
     if software && !allow_software {
@@ -33,17 +33,4 @@ pub async fn open(allow_software: bool) -> Option<Opened> {
     }
     let name = [&info.name, &family, "WebGPU"].into_iter().map(str::trim).find(|name| !name.is_empty())?.to_owned();
     Some(Opened { device, queue, name, software })
-}
-
-/// Browsers usually hide the model, and wgpu passes on neither the vendor nor the architecture.
-#[cfg(all(target_arch = "wasm32", feature = "worker"))]
-fn family(device: &wgpu::Device) -> Option<String> {
-    let info = js_sys::Reflect::get(device.as_webgpu()?, &"adapterInfo".into()).ok()?;
-    let field = |name: &str| js_sys::Reflect::get(&info, &name.into()).ok()?.as_string();
-    Some(format!("{} {}", field("vendor")?, field("architecture")?))
-}
-
-#[cfg(not(all(target_arch = "wasm32", feature = "worker")))]
-fn family(_: &wgpu::Device) -> Option<String> {
-    None
 }

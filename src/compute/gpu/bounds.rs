@@ -50,6 +50,10 @@ impl Bounds {
         self.reach() <= f64::from(i32::MAX)
     }
 
+    pub fn integers(self) -> std::ops::RangeInclusive<i64> {
+        self.low.floor() as i64..=self.high.ceil() as i64
+    }
+
     /// NaN becomes zero.
     pub fn truncated(self) -> Bounds {
         Bounds::around([self.low.trunc(), self.high.trunc(), 0.0])

@@ -203,20 +203,29 @@ impl Gpu {
     fn share(&self, plan: &Plan, leading: usize) -> Sharing {
         let shape = &plan.kernel.shape;
         let (outputs, length) = (count(&shape[..leading]), count(&shape[leading..]));
+        let shared = |parts: u64, team: u64, along: bool| Sharing {
+            outputs,
+            length,
+            parts: length.div_ceil(length.div_ceil(parts).max(1)).max(1),
+            team,
+            along,
+        };
+        // On a software adapter each invocation is dear, and a barrier dearer.
+        if !self.parallel {
+            // The errors of the stages add up, so each of several has shorter shares.
+            return shared(if length <= LONGEST_SHARE { 1 } else { length.div_ceil(LONGEST_SHARE / 4) }, 1, true);
+        }
         let innermost = plan.widest_input().and_then(|input| {
             let strides = &plan.kernel.inputs[input].strides;
             (0..shape.len()).filter(|&dim| shape[dim] > 1 && strides[dim] > 0).min_by_key(|&dim| strides[dim])
         });
         let along = innermost.is_none_or(|dim| dim >= leading);
-        // Hardware wants many invocations; on a software adapter each one, and each barrier, is dear.
-        let busy = if self.parallel { 1 << 16 } else { 8 };
-        let coalesced = if self.parallel && along { WARP } else { 1 };
+        let (busy, coalesced) = (1 << 16, if along { WARP } else { 1 });
         let wanted = (busy / outputs).max(coalesced).min(length / 4).max(length.div_ceil(LONGEST_SHARE)).max(1);
         let largest = if along { THREADS } else { THREADS / outputs.next_power_of_two().min(WARP) };
         let team = wanted.next_power_of_two().min(largest);
         // A second stage is worth its dispatch only if the fold is long.
-        let parts = if length <= team * LONGEST_SHARE / 4 { 1 } else { wanted.div_ceil(team) };
-        Sharing { outputs, length, parts: length.div_ceil(length.div_ceil(parts).max(1)).max(1), team, along }
+        shared(if length <= team * LONGEST_SHARE / 4 { 1 } else { wanted.div_ceil(team) }, team, along)
     }
 
     fn fold(
@@ -260,6 +269,6 @@ impl Gpu {
             inner: inner.coalesced(),
         };
         let header = [outputs, length, parts, part_length, team, along.into(), identity.into()];
-        self.dispatch(pass.dispatch(&header, outputs.div_ceil(THREADS / team) * parts, outputs * length))
+        self.dispatch(pass.dispatch(&header, (outputs * parts).div_ceil(THREADS / team), outputs * length))
     }
 }

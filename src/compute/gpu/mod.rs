@@ -4,6 +4,7 @@
 
 mod adapter;
 mod bounds;
+mod host;
 mod kernels;
 mod matmul;
 mod pipelines;
@@ -11,15 +12,18 @@ mod pool;
 mod queue;
 mod resident;
 mod rows;
+mod trial;
 mod wgsl;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::pin::Pin;
 use std::rc::Rc;
 
 pub use bounds::Bounds;
 pub use resident::Resident;
+pub use trial::{Demand, Timings};
 
+use super::buffer::Unread;
 use super::plan::Plan;
 use super::space::{count, is_injective};
 use super::{Buffer, Elem, Error, Kernel, View, Work};
@@ -50,6 +54,8 @@ struct Shared {
     queue: Queue,
     pool: RefCell<Pool>,
     pipelines: RefCell<Pipelines>,
+    unread: RefCell<Unread>,
+    timings: Cell<Option<Timings>>,
 }
 
 /// Why a kernel did not run as a shader.
@@ -102,6 +108,8 @@ impl Gpu {
             queue: Queue::new(device, queue, wait),
             pool: RefCell::default(),
             pipelines: RefCell::default(),
+            unread: RefCell::default(),
+            timings: Cell::new(None),
         };
         Some(Gpu { shared: Rc::new(shared), parallel: !software })
     }
@@ -133,6 +141,19 @@ impl Gpu {
         self.shared.queue.dispatches()
     }
 
+    /// How many times the host has waited for values.
+    pub fn read_backs(&self) -> u64 {
+        self.shared.queue.reads()
+    }
+
+    pub(super) fn batch(&self) -> u64 {
+        self.shared.queue.batch()
+    }
+
+    pub(super) fn unread(&self) -> &RefCell<Unread> {
+        &self.shared.unread
+    }
+
     /// False if the kernel is left to the CPU.
     pub(super) fn run(&self, plan: &Plan) -> Result<bool, Error> {
         self.shared.queue.check()?;
@@ -153,7 +174,7 @@ impl Gpu {
         let apart = outputs.iter().all(|output| is_injective(plan.output_shape(), &output.strides));
         match plan.kernel.work {
             Work::Scatter { lanes, accumulate, .. } => self.scatter(plan, lanes, accumulate),
-            Work::MatMul { accumulate } => self.matmul(plan, accumulate),
+            Work::MatMul { ranks, accumulate } => self.matmul(plan, ranks, accumulate),
             _ if !apart => Err(Refusal::Unfit),
             Work::Map(_) => self.map(plan),
             Work::Reduce { kept, fold, .. } => self.reduce(plan, kept, fold),
@@ -172,11 +193,11 @@ impl Gpu {
         buffer.len() <= self.shared.largest_buffer / 4
     }
 
-    fn snapshot(&self, buffer: &Buffer, range: std::ops::Range<u64>) -> Result<Buffer, Error> {
+    pub(super) fn snapshot(&self, buffer: &Buffer, range: std::ops::Range<u64>) -> Result<Buffer, Error> {
         let copy = Buffer::zeroed(buffer.elem(), range.end - range.start);
         buffer.send(self, false)?;
         copy.send(self, true)?;
-        copy.claim_for_device(buffer.bounds());
+        copy.claim_for_device(self, buffer.bounds());
         buffer.resident().copy(range, &copy.resident());
         Ok(copy)
     }
@@ -197,7 +218,7 @@ impl Gpu {
         }
         for target in &targets {
             target.buffer.send(self, target.overwritten)?;
-            target.buffer.claim_for_device(target.bounds);
+            target.buffer.claim_for_device(self, target.bounds);
         }
         let buffers = targets.iter().map(|target| target.buffer).chain(sources);
         let blocks: Vec<_> = buffers.map(|buffer| buffer.resident().block().clone()).collect();

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use futures_channel::oneshot;
 
-use super::Wait;
+use super::{Wait, host};
 use crate::compute::Error;
 
 /// The uniforms of one dispatch.
@@ -21,7 +21,9 @@ const ARENA_WORDS: usize = 32 * 1024;
 const MOST_COMMANDS: usize = 128;
 /// A submission that runs for seconds would be killed by the system's watchdog.
 const MOST_EFFORT: u64 = 1 << 28;
-const MOST_IN_FLIGHT: usize = 3;
+/// The host runs so far ahead of the GPU, and no further.
+const MOST_IN_FLIGHT: usize = 32;
+const MOST_EFFORT_IN_FLIGHT: u64 = 3 * MOST_EFFORT;
 const MOST_GROUPS_IN_A_ROW: u64 = 65_535;
 /// A staging buffer of this size is kept for small reads.
 const SMALL_READ: u64 = 64 << 10;
@@ -29,7 +31,7 @@ const SMALL_READ: u64 = 64 << 10;
 enum Command {
     Dispatch { pipeline: wgpu::ComputePipeline, bindings: wgpu::BindGroup, offset: u32, groups: u64 },
     Clear(wgpu::Buffer),
-    Copy { source: wgpu::Buffer, bytes: Range<u64>, target: wgpu::Buffer },
+    Copy { source: wgpu::Buffer, bytes: Range<u64>, target: wgpu::Buffer, at: u64 },
 }
 
 #[derive(Default)]
@@ -41,6 +43,7 @@ struct Batch {
 
 struct Submission {
     index: Option<wgpu::SubmissionIndex>,
+    effort: u64,
     done: oneshot::Receiver<()>,
     /// A browser skips an invalid submission, and may report that only after a later read has given stale values.
     verdict: Pin<Box<dyn Future<Output = Option<wgpu::Error>>>>,
@@ -59,6 +62,7 @@ pub struct Queue {
     small_staging: RefCell<Option<wgpu::Buffer>>,
     batch: Cell<u64>,
     dispatches: Cell<u64>,
+    reads: Cell<u64>,
 }
 
 impl From<wgpu::Error> for Error {
@@ -98,6 +102,7 @@ impl Queue {
             small_staging: RefCell::default(),
             batch: Cell::new(0),
             dispatches: Cell::new(0),
+            reads: Cell::new(0),
         }
     }
 
@@ -123,6 +128,10 @@ impl Queue {
         self.dispatches.get()
     }
 
+    pub fn reads(&self) -> u64 {
+        self.reads.get()
+    }
+
     pub fn dispatch(
         &self,
         pipeline: wgpu::ComputePipeline,
@@ -143,11 +152,12 @@ impl Queue {
         self.pending.borrow_mut().commands.push(Command::Clear(buffer.clone()));
     }
 
-    pub fn copy(&self, source: &wgpu::Buffer, bytes: Range<u64>, target: &wgpu::Buffer) {
+    pub fn copy(&self, source: &wgpu::Buffer, bytes: Range<u64>, target: &wgpu::Buffer, at: u64) {
         self.pending.borrow_mut().commands.push(Command::Copy {
             source: source.clone(),
             bytes,
             target: target.clone(),
+            at,
         });
     }
 
@@ -165,7 +175,7 @@ impl Queue {
     }
 
     pub fn submit(&self) {
-        let Batch { commands, words, .. } = self.pending.take();
+        let Batch { commands, words, effort } = self.pending.take();
         self.batch.set(self.batch.get() + 1);
         if self.check().is_err() {
             return;
@@ -180,26 +190,32 @@ impl Queue {
             match &run[0] {
                 Command::Dispatch { .. } => encode_pass(&mut encoder, run),
                 Command::Clear(buffer) => encoder.clear_buffer(buffer, 0, None),
-                Command::Copy { source, bytes, target } => {
-                    encoder.copy_buffer_to_buffer(source, bytes.start, target, 0, bytes.end - bytes.start);
+                Command::Copy { source, bytes, target, at } => {
+                    encoder.copy_buffer_to_buffer(source, bytes.start, target, *at, bytes.end - bytes.start);
                 }
             }
         }
         let index = self.queue.submit([encoder.finish()]);
         let (finish, done) = oneshot::channel();
         self.queue.on_submitted_work_done(move || _ = finish.send(()));
-        self.in_flight.borrow_mut().push_back(Submission { index, done, verdict: Box::pin(scope.pop()) });
+        self.in_flight.borrow_mut().push_back(Submission { index, effort, done, verdict: Box::pin(scope.pop()) });
     }
 
     pub fn throttle(&self) -> Result<(), Error> {
-        self.settle(MOST_IN_FLIGHT)
+        let mut effort = 0u64;
+        let is_affordable = |submission: &&Submission| {
+            effort = effort.saturating_add(submission.effort.min(MOST_EFFORT));
+            effort <= MOST_EFFORT_IN_FLIGHT
+        };
+        let left = self.in_flight.borrow().iter().rev().take(MOST_IN_FLIGHT).take_while(is_affordable).count();
+        self.settle(left)
     }
 
     /// Waits until no more than so many submissions are unfinished.
     fn settle(&self, left: usize) -> Result<(), Error> {
         while self.in_flight.borrow().len() > left {
             self.check()?;
-            let Some(Submission { index, done, verdict }) = self.in_flight.borrow_mut().pop_front() else { break };
+            let Some(Submission { index, done, verdict, .. }) = self.in_flight.borrow_mut().pop_front() else { break };
             if let Some(error) = self.block_on(verdict)? {
                 return Err(self.fail(error.into()));
             }
@@ -221,21 +237,29 @@ impl Queue {
 
     fn block_on<T: 'static>(&self, future: impl Future<Output = T> + 'static) -> Result<T, Error> {
         let (sender, mut receiver) = oneshot::channel();
-        (self.wait)(Box::pin(async move { _ = sender.send(future.await) }));
+        host::prompting(&self.queue, || (self.wait)(Box::pin(async move { _ = sender.send(future.await) })));
         receiver.try_recv().ok().flatten().ok_or_else(|| self.fail(Error::DeviceLost("a wait was cut short".into())))
     }
 
-    /// Orders a copy of some bytes to a buffer that [`Queue::read`] can read once it is submitted.
-    pub fn stage(&self, source: &wgpu::Buffer, bytes: Range<u64>) -> wgpu::Buffer {
-        let size = (bytes.end - bytes.start).max(SMALL_READ);
+    /// Orders copies, end to end, to a buffer that [`Queue::read`] can read once they are submitted. Gives their size too.
+    pub fn stage<'a>(
+        &self,
+        sources: impl Iterator<Item = (&'a wgpu::Buffer, Range<u64>)> + Clone,
+    ) -> (wgpu::Buffer, u64) {
+        let size = sources.clone().map(|(_, bytes)| bytes.end - bytes.start).sum::<u64>().max(SMALL_READ);
         let kept = if size == SMALL_READ { self.small_staging.take() } else { None };
         let staging = kept.unwrap_or_else(|| create(&self.device, size, wgpu::BufferUsages::MAP_READ));
-        self.copy(source, bytes, &staging);
-        staging
+        let mut filled = 0;
+        for (source, bytes) in sources {
+            self.copy(source, bytes.clone(), &staging, filled);
+            filled += bytes.end - bytes.start;
+        }
+        (staging, filled)
     }
 
     pub fn read(&self, staging: wgpu::Buffer, size: u64, look: impl FnOnce(&[u8])) -> Result<(), Error> {
         let (sender, mapped) = oneshot::channel();
+        self.reads.set(self.reads.get() + 1);
         staging.map_async(wgpu::MapMode::Read, ..size, move |result| _ = sender.send(result));
         self.settle(0)?;
         self.poll(None)?;

@@ -56,21 +56,25 @@ impl Resident {
         resident
     }
 
-    pub fn download(&self, values: &mut Values) -> Result<(), Error> {
-        let (queue, len) = (&self.gpu.shared.queue, with_vec!(&values, vec => vec.len()));
-        for start in (0..len).step_by(PIECE) {
-            let piece = start..len.min(start + PIECE);
-            let staging = queue.stage(&self.block.buffer, start as u64 * 4..piece.end as u64 * 4);
-            self.gpu.submit()?;
-            queue.read(staging, piece.len() as u64 * 4, |bytes| {
-                let words = bytes.as_chunks().0.iter().copied();
-                match values {
-                    Values::F32(vec) => vec[piece].iter_mut().zip(words).for_each(|(v, w)| *v = f32::from_le_bytes(w)),
-                    Values::I64(vec) => {
-                        vec[piece].iter_mut().zip(words).for_each(|(v, w)| *v = i32::from_le_bytes(w).into());
-                    }
-                    Values::U8(vec) => vec[piece].iter_mut().zip(words).for_each(|(v, w)| *v = w[0]),
-                    Values::F64(_) => unreachable!("doubles stay on the host"),
+    /// Fills each array from its buffer. All are on one GPU, and the small ones share a wait with the first.
+    pub fn download(wanted: &[&Resident], values: &mut [Values]) -> Result<(), Error> {
+        let gpu = &wanted[0].gpu;
+        let mut pieces = Vec::new();
+        for (index, values) in values.iter().enumerate() {
+            let len = with_vec!(values, vec => vec.len());
+            pieces.extend((0..len).step_by(PIECE).map(|start| (index, start..len.min(start + PIECE))));
+        }
+        for trip in pieces.chunk_by(|_, (index, _)| *index > 0) {
+            let sources = trip
+                .iter()
+                .map(|(at, piece)| (&wanted[*at].block.buffer, piece.start as u64 * 4..piece.end as u64 * 4));
+            let (staging, size) = gpu.shared.queue.stage(sources);
+            gpu.submit()?;
+            gpu.shared.queue.read(staging, size, |mut bytes| {
+                for (index, piece) in trip {
+                    let own;
+                    (own, bytes) = bytes.split_at(piece.len() * 4);
+                    decode(own, &mut values[*index], piece.clone());
                 }
             })?;
         }
@@ -79,14 +83,28 @@ impl Resident {
 
     /// Copies a range of elements to the start of another buffer.
     pub fn copy(&self, range: Range<u64>, target: &Resident) {
-        self.gpu.shared.queue.copy(&self.block.buffer, range.start * 4..range.end * 4, &target.block.buffer);
+        self.gpu.shared.queue.copy(&self.block.buffer, range.start * 4..range.end * 4, &target.block.buffer, 0);
     }
 
     pub fn is_on(&self, gpu: &Gpu) -> bool {
         std::rc::Rc::ptr_eq(&self.gpu.shared, &gpu.shared)
     }
 
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
     pub(super) fn block(&self) -> &Block {
         &self.block
+    }
+}
+
+fn decode(bytes: &[u8], values: &mut Values, piece: Range<usize>) {
+    let words = bytes.as_chunks().0.iter().copied();
+    match values {
+        Values::F32(vec) => vec[piece].iter_mut().zip(words).for_each(|(v, w)| *v = f32::from_le_bytes(w)),
+        Values::I64(vec) => vec[piece].iter_mut().zip(words).for_each(|(v, w)| *v = i32::from_le_bytes(w).into()),
+        Values::U8(vec) => vec[piece].iter_mut().zip(words).for_each(|(v, w)| *v = w[0]),
+        Values::F64(_) => unreachable!("doubles stay on the host"),
     }
 }

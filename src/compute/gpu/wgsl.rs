@@ -7,6 +7,8 @@ use crate::compute::{Binary, Elem, Expr, Fold, Unary};
 pub const THREADS: u64 = 128;
 /// The words that a template keeps for itself.
 pub const HEADER: usize = 8;
+/// Three vectors for a product, and three for each of its axes.
+const PRODUCT_WORDS: usize = 48;
 
 macro_rules! templates {
     ($($name:literal),*) => { concat!($(include_str!(concat!("../../../shaders/", $name, ".wgsl"))),*) };
@@ -15,7 +17,7 @@ macro_rules! templates {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Shader {
     Formula(Structure),
-    MatMul { tiled: bool, wide: bool },
+    MatMul { tiled: bool, wide: bool, nested: bool },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -60,26 +62,33 @@ pub struct Structure {
 
 impl Shader {
     pub fn source(&self) -> String {
-        let (body, words) = match self {
-            Shader::Formula(structure) => structure.source(),
-            Shader::MatMul { tiled, wide } => {
+        let ((body, words), buffers) = match self {
+            Shader::Formula(structure) => (structure.source(), structure.buffers),
+            Shader::MatMul { tiled, wide, nested } => {
+                let shared = templates!("matmul").replace("$wide", &wide.to_string());
                 let main = if *tiled { templates!("matmul_tiled") } else { templates!("matmul_direct") };
-                (templates!("matmul").replace("$wide", &wide.to_string()) + main, HEADER + 12)
+                ((shared.replace("$nested", &nested.to_string()) + main, PRODUCT_WORDS), 3)
             }
         };
-        let launch = templates!("launch").replace("$vectors", &words.div_ceil(4).to_string());
+        let lengths = Vec::from_iter((0..buffers).map(|buffer| format!("arrayLength(&buffer{buffer})"))).join(" | ");
+        let launch =
+            templates!("launch").replace("$vectors", &words.div_ceil(4).to_string()).replace("$lengths", &lengths);
         format!("const THREADS = {THREADS}u;\n{launch}{body}")
     }
 }
 
-/// Hands out the uniform words in order.
+/// Hands out the uniform words in order, as variables.
 struct Words(usize);
 
 impl Words {
     fn take(&mut self) -> String {
-        let word = format!("words[{}][{}]", self.0 / 4, self.0 % 4);
         self.0 += 1;
-        word
+        format!("word{}", self.0 - 1)
+    }
+
+    /// They are read before any loop, since SwiftShader would read them again at every turn.
+    fn declarations(&self) -> String {
+        (HEADER..self.0).map(|at| format!("let word{at} = words[{}][{}];\n", at / 4, at % 4)).collect()
     }
 }
 
@@ -102,6 +111,7 @@ impl Structure {
         for (at, &(op, float)) in self.steps.iter().enumerate() {
             evaluate += &format!("let v{at} = {};\n", self.expression(op, float, &mut words));
         }
+        let locate = words.declarations() + &locate;
         let mut source = String::from(templates!("arithmetic", "transcendental"));
         for buffer in 0..self.buffers {
             let access = if buffer < self.writable { "read_write" } else { "read" };

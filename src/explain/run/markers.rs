@@ -11,6 +11,7 @@ use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::host;
 use super::inspector::Inspector;
+use super::outbox::Outbox;
 use super::pace::{Move, Pacer};
 use super::pass::Emit;
 use super::steps::{self, Tracker};
@@ -91,6 +92,7 @@ impl Marker {
 pub struct Markers {
     pub session: Rc<Session>,
     pub emit: Emit,
+    pub outbox: Rc<Outbox>,
     pub steps: RefCell<Tracker>,
     pub pacer: RefCell<Pacer>,
     pub toggles: RefCell<Watcher>,
@@ -304,8 +306,8 @@ impl Markers {
             let open = || self.steps.borrow().open_sites();
             self.pacer.borrow_mut().end(id, ended.span.is_some(), ended.ends_on_value, open);
         }
-        if let Some(step) = ended.step {
-            (self.emit)(Event::Step(step));
+        if let Some((step, loss)) = ended.step {
+            self.outbox.add_step(step, loss);
             host::progress(self.session.steps());
         }
         if let Some(toggles) = ended.span.and_then(|span| self.toggles.borrow_mut().outlived(span)) {

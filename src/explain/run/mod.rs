@@ -6,6 +6,7 @@ mod host;
 mod inspector;
 mod lookups;
 mod markers;
+mod outbox;
 mod pace;
 mod pass;
 mod statements;

@@ -9,17 +9,20 @@ use rustpython_vm::{PyResult, VirtualMachine};
 use super::inspector::{Detail, Inspector};
 use super::lookups;
 use super::markers::Markers;
+use super::outbox::Outbox;
 use super::pace::{Pace, Pacer};
 use super::steps::{Knowledge, Tracker};
 use super::{Surveying, VALUE_BUDGET, adapt, host, statements, trace};
-use crate::compute::{Computer, Gpu};
+use crate::compute::{Computer, Demand, Gpu};
 use crate::explain::facts::{Heap, Stop, Stores, Survey, Trace};
 use crate::explain::thresholds::LONG;
 use crate::memory::{Historian, Journal, Recorder};
 use crate::python::{self, Instrument, MAX_SCRIPT_BYTES, Observer, Project, Script, frames, torch};
 use crate::tensor::ledger::Readings;
 use crate::tensor::session::{self, Halt, Landmarks, Options, ReadPlan};
-use crate::trace::{Backend, Event, FilesRead, Fragment, Moment, Outcome, Settings, Snapshot, Statement, Stream};
+use crate::trace::{
+    Backend, Compute, Event, FilesRead, Fragment, Moment, Outcome, Settings, Snapshot, Statement, Stream,
+};
 
 pub type Emit = Rc<dyn Fn(Event)>;
 
@@ -34,6 +37,16 @@ pub enum Arithmetic {
     None,
     Cpu,
     Gpu(Gpu),
+}
+
+impl Arithmetic {
+    /// Auto leaves a GPU on which this script would be slower than on the CPU.
+    pub fn suited_to(self, settings: &Settings, demand: Demand) -> Arithmetic {
+        match &self {
+            Arithmetic::Gpu(gpu) if settings.compute == Compute::Auto && !gpu.suits(demand) => Arithmetic::Cpu,
+            _ => self,
+        }
+    }
 }
 
 /// The tests that take their other side, by numbers that an edit keeps.
@@ -212,7 +225,8 @@ impl Run {
         };
         emit(Event::Started(backend));
         host::progress(0);
-        let forward = emit.clone();
+        let outbox = Rc::new(Outbox::new(emit.clone()));
+        let forward = outbox.clone();
         let session = session::start(Options {
             settings: self.settings.clone(),
             plan: if computer.is_some() { self.plan.clone() } else { ReadPlan::default() },
@@ -222,7 +236,7 @@ impl Run {
             unlimited: self.unlimited,
             flipped: self.scenario.flipped.clone(),
             environment: python::environment_variable,
-            emit: Box::new(move |event| forward(event)),
+            emit: Box::new(move |event| forward.send(event)),
             observer: inspector.clone().map(|it| Box::new(move |pause, session: &_| it.paused(pause, session)) as _),
         });
         session.ledger.borrow_mut().readings = self.readings.clone();
@@ -234,6 +248,7 @@ impl Run {
         let markers = Rc::new(Markers {
             session: session.clone(),
             emit: emit.clone(),
+            outbox,
             steps: Tracker::new(session.clone(), self.knowledge.clone(), self.restarts).into(),
             pacer: Pacer::new(session.clone(), self.pace.clone()).into(),
             toggles: RefCell::default(),
@@ -262,6 +277,7 @@ impl Run {
             survey: Rc::default(),
         };
         let ending = python::run(&mut self.project, &self.settings, Box::new(output), &mut watch);
+        markers.outbox.flush();
         let (memory, knowledge) = watch.at_end.unwrap_or_else(|| (session.snapshot(true), Knowledge::default()));
         let (plan, pacer, halt) = (session.finish(), markers.pacer.borrow(), session.halted());
         self.knowledge = knowledge;

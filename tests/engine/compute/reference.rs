@@ -326,7 +326,7 @@ impl Case {
             Task::Map(trees) => Work::Map(record(&trees)),
             Task::Reduce(tree, kept, fold) => Work::Reduce { formula: record(&[tree]), kept, fold },
             Task::Scatter(trees, lanes, accumulate) => Work::Scatter { formula: record(&trees), lanes, accumulate },
-            Task::MatMul(accumulate) => Work::MatMul { accumulate },
+            Task::MatMul(accumulate) => Work::MatMul { ranks: [1; 3], accumulate },
             Task::Scan(fold) => Work::Scan(fold),
             Task::ArgSort(descending) => Work::ArgSort { descending },
         };

@@ -8,6 +8,7 @@ use rustpython_vm::builtins::PyCode;
 
 use super::work::Work;
 use super::{Knowledge, LoopCode};
+use crate::compute::Sample;
 use crate::explain::facts::{Course, Lap, Turn};
 use crate::python::collector::Effort;
 use crate::python::frames;
@@ -37,7 +38,8 @@ pub struct Span {
 
 #[derive(Default)]
 pub struct Ended {
-    pub step: Option<Step>,
+    /// With its loss, which may still be on the GPU.
+    pub step: Option<(Step, Option<Sample>)>,
     pub span: Option<Span>,
     pub ends_on_value: bool,
     /// It does not depend on any guess, so every pass runs the collector at the same points.
@@ -316,7 +318,7 @@ impl Tracker {
     }
 
     /// Samples the innermost iteration, if it was a step, and takes its work.
-    fn take_step(&mut self, site: u32) -> Option<Step> {
+    fn take_step(&mut self, site: u32) -> Option<(Step, Option<Sample>)> {
         let kind = self.innermost().work.kind()?;
         let level = self.open.len() - 1;
         let nested_forward = kind == StepKind::Forward && level > 1;
@@ -339,15 +341,16 @@ impl Tracker {
         iteration.has_steps = true;
         let loss = std::mem::take(&mut iteration.work).loss();
         self.note_step(kind);
-        Some(Step {
+        let step = Step {
             index: self.session.steps(),
             site: self.code[&site].site,
             iteration: iterations as u32,
             epoch: self.loop_at(level - 1).map(|outer| outer.iterations as u32),
             kind,
-            loss: loss.filter(|loss| loss.is_finite()),
-            diverged: loss.is_some_and(|loss| !loss.is_finite()),
+            loss: None,
+            diverged: false,
             memory: self.session.end_step(mark),
-        })
+        };
+        Some((step, loss))
     }
 }

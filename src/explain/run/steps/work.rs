@@ -1,3 +1,4 @@
+use crate::compute::Sample;
 use crate::python::collector::Effort;
 use crate::tensor::session::Activity;
 use crate::trace::StepKind;
@@ -6,7 +7,7 @@ use crate::trace::StepKind;
 const OPERANDS_KEPT: usize = 64;
 
 /// What an iteration has done outside the steps nested in it.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Work {
     backward: bool,
     losses: bool,
@@ -15,7 +16,7 @@ pub struct Work {
     /// The storages that its first matmuls and convolutions read.
     pub operands: Vec<u64>,
     /// The latest loss, and whether backward started from it.
-    loss: Option<(f64, bool)>,
+    loss: Option<(Sample, bool)>,
 }
 
 impl Work {
@@ -36,7 +37,8 @@ impl Work {
         self.made_tensors |= later.made_tensors;
         self.made_parameters |= later.made_parameters;
         self.operands.extend(later.operands.into_iter().take(OPERANDS_KEPT.saturating_sub(self.operands.len())));
-        self.loss = [self.loss, later.loss].into_iter().flatten().max_by_key(|&(_, from_backward)| from_backward);
+        self.loss =
+            [self.loss.take(), later.loss].into_iter().flatten().max_by_key(|&(_, from_backward)| from_backward);
     }
 
     /// The kind of step that this much work could be.
@@ -58,7 +60,7 @@ impl Work {
         }
     }
 
-    pub fn loss(&self) -> Option<f64> {
+    pub fn loss(self) -> Option<Sample> {
         self.loss.map(|(value, _)| value)
     }
 }
