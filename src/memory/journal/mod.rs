@@ -90,6 +90,8 @@ pub struct Journal {
     /// How many entries there were when the last step ended, and how many steps have.
     closed: usize,
     steps: u64,
+    /// The last event of this step that has a phase and a place.
+    marked: Option<usize>,
     /// What the next entries are put down to.
     now: (Phase, u32),
     is_cut: bool,
@@ -130,7 +132,8 @@ impl Journal {
         block
     }
 
-    /// A block that loses its roles on the way out stays in its band until it goes.
+    /// A block that loses its roles on the way out stays in its band until it goes. What an expression of forward
+    /// frees as it ends is a part of forward too.
     pub fn free(&mut self, block: u32) {
         while let [.., Entry { change: Change::Move(moved, _), .. }] = self.entries[self.closed..]
             && moved == block
@@ -138,6 +141,10 @@ impl Journal {
             self.entries.pop();
         }
         self.lives[block as usize].freed = Some(self.entries.len() as u32);
+        let last = self.entries[self.closed..].iter().rfind(|entry| entry.is_event());
+        if last.is_some_and(|last| (last.phase, self.now) == (Phase::Forward, (Phase::Other, last.cause))) {
+            self.now.0 = Phase::Forward;
+        }
         self.add(Change::Free(block));
     }
 
@@ -218,8 +225,14 @@ impl Journal {
         entries.into_iter().flatten().filter(|it| it.phase == Phase::Other).for_each(|it| it.phase = Phase::Setup);
     }
 
-    /// Gives the step's entries their places. What lies between two events of one phase is of that phase too.
     pub fn end_step(&mut self) {
+        self.end_part();
+        self.marked = None;
+    }
+
+    /// Ends a column, and gives its entries their places. What lies between two events of one phase, within a step, is
+    /// of that phase too.
+    pub fn end_part(&mut self) {
         if self.entries[self.closed..].iter().all(|entry| !entry.is_event()) {
             self.wait();
         }
@@ -229,15 +242,15 @@ impl Journal {
         let whole: u64 = weights.iter().map(|weight| weight.unwrap_or(usual)).sum();
         // Each event has one place to itself, however light it is.
         let (start, shared) = (self.steps * STEP, u128::from(STEP - weights.len() as u64));
-        let (mut at, mut count, mut passed, mut marked) = (start, 0, 0, None::<usize>);
-        let entries = &mut self.entries[self.closed..];
-        for index in 0..entries.len() {
+        let (mut at, mut count, mut passed) = (start, 0, 0);
+        let entries = &mut self.entries;
+        for index in self.closed..entries.len() {
             let phase = entries[index].phase;
             if entries[index].is_event() {
                 at = start + count as u64 + (u128::from(passed) * shared / u128::from(whole)) as u64;
                 (passed, count) = (passed + weights[count].unwrap_or(usual), count + 1);
                 if phase != Phase::Other
-                    && let Some(last) = marked.replace(index).filter(|&last| entries[last].phase == phase)
+                    && let Some(last) = self.marked.replace(index).filter(|&last| entries[last].phase == phase)
                 {
                     entries[last..index].iter_mut().for_each(|entry| entry.phase = phase);
                 }

@@ -31,10 +31,11 @@ impl Timeline {
         // The blocks whose band may change when the step ends.
         let mut young = Vec::from_iter((0..numbers.len()).filter(|&place| numbers[place].is_some()));
         let (mut layout, mut step, mut cuts) = (history.layout.clone(), 0, self.cuts().into_iter().peekable());
+        let end_column = if self.chart.by_step { Journal::end_step } else { Journal::end_part };
         journal.wait();
         journal.reserve(layout.reserved);
         for (passed, event) in (0..).zip(&history.events) {
-            let opens_column = cuts.next_if_eq(&passed).inspect(|_| journal.end_step()).is_some();
+            let opens_column = cuts.next_if_eq(&passed).inspect(|_| end_column(&mut journal)).is_some();
             journal.during(Phase::Other, 0);
             if opens_column && !matches!(event, Event::Alloc(_) | Event::Free(_)) {
                 journal.wait();
