@@ -59,7 +59,7 @@ impl Timeline {
                     journal.reserve(layout.reserved);
                 }
             }
-            for place in young.extract_if(.., |_| ends_step) {
+            for place in young.drain(..if ends_step { young.len() } else { 0 }) {
                 let band = self.band(&history.blocks[place], step, stacks);
                 numbers[place].inspect(|&number| journal.move_to(number, band));
             }
