@@ -80,7 +80,7 @@ fn phases(Picture { lens, phases, .. }: &Picture) -> Html {
     let has_key = lens.width < phases.iter().map(|it| room(it.1)).sum();
     if has_key {
         for phase in present() {
-            let start = names.last().map_or(0.0, |last| last.0.end + 6.0) + 14.0;
+            let start = names.last().map_or(0.0, |last| last.0.end + 10.0) + 14.0;
             names.push((start..start + room(phase), phase));
         }
     } else {
@@ -135,6 +135,10 @@ pub fn MemoryChart(Props { plot, picture, axis }: &Props) -> Html {
     let (scale, view, top, is_inside) = (scale(lens), lens.view, lens.top as u64, !inside.is_empty());
     let allocated = |column: &Column| column.bands.total();
     let stroke = |class: &'static str, d: String| html! { <path {class} {d} /> };
+    let reserved = |columns: &[Column]| {
+        let within = columns.split(|column| column.reserved > top);
+        stroke("stroke reserved", within.map(|part| scale.stairs(part, |column| column.reserved)).collect())
+    };
     let steps = view.from as u32..view.to.ceil() as u32;
     let paths = html! {
         <>
@@ -142,7 +146,7 @@ pub fn MemoryChart(Props { plot, picture, axis }: &Props) -> Html {
             <g class={classes!("ends", is_inside.then_some("behind"))}>
                 { bands(scale, ends, Band::ALL) }
                 if view.width() <= MAX_BARS { { stroke("gaps", scale.gaps(ends)) } }
-                { stroke("stroke reserved", scale.stairs(ends, |column| column.reserved)) }
+                { reserved(ends) }
                 { stroke("stroke peak", scale.stairs(ends, |column| column.peak)) }
             </g>
             if is_inside {
@@ -152,7 +156,7 @@ pub fn MemoryChart(Props { plot, picture, axis }: &Props) -> Html {
                     if *axis == "step" {
                         { stroke("borders", steps.clone().skip(1).map(|step| format!("M{} 0V{WIDE}", lens.x(step.into()))).collect()) }
                     }
-                    { stroke("stroke reserved", scale.stairs(inside, |column| column.reserved)) }
+                    { reserved(inside) }
                 </g>
             }
             { stroke("stroke ghost", scale.stairs(ghost, allocated)) }

@@ -87,7 +87,10 @@ impl Plot {
         };
         let (columns, ghost) = self.columns_for(view);
         let peak = most(columns, |it| it.peak);
-        let highest = most(columns, |it| it.reserved).max(most(ghost, |it| it.bands.total())).max(peak);
+        // A large cache would flatten the steps that were zoomed to. The legend still gives its size.
+        let reserved =
+            Some(most(columns, |it| it.reserved)).filter(|&it| it <= 2 * peak || view.width() >= f64::from(self.span));
+        let highest = reserved.unwrap_or(0).max(most(ghost, |it| it.bands.total())).max(peak);
         let has_failed = self.out_of_memory.iter().any(|&step| is_seen(step, step + 1));
         let limit = self.limit.filter(|limit| limit / 2 <= highest || has_failed);
         let highest = highest.max(limit.unwrap_or(0)).max(1 << 20);
