@@ -97,7 +97,6 @@ export async function* toggle(site) {
     const { context, playground } = await visit(site, site.url);
     const rest = async () => {
       await (await playground.settled()).inspected();
-      await playground.engines();
       await playground.page.waitForTimeout(REST_MS);
     };
     const flips = await times(FLIPS, async () => {

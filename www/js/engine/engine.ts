@@ -12,7 +12,7 @@ let releaseDownload: () => void;
 const mayDownload = new Promise<void>((resolve) => (releaseDownload = resolve));
 
 /** The toggles of a script whose chart came this soon are tried ahead of a click, and each is given up after so long. */
-const [QUICK_MS, GUESS_MS] = [500, 2000];
+const [QUICK_MS, GUESS_MS] = [1000, 2000];
 
 /** A hidden tab paints nothing, so the wait has an end. */
 function painted(): Promise<void> {

@@ -13,13 +13,14 @@ const PATIENCE_MS = 10_000;
 
 /** Without a recording the script runs live, so a file that can't be had is as good as an empty one. */
 function read<T>(file: string, empty: T): Promise<T> {
-  const fetching = fetch(new URL(`${FOLDER}/${file}`, import.meta.url), { signal: AbortSignal.timeout(PATIENCE_MS) });
-  return fetching.then((response) => response.json()).catch(() => empty);
+  const asking = fetch(new URL(`${FOLDER}/${file}`, import.meta.url), { signal: AbortSignal.timeout(PATIENCE_MS) });
+  return asking.then((response) => response.json()).catch(() => empty);
 }
 
 let index: Index | undefined;
 /** It comes while the page's own module does. With it, nothing is asked of the server about any other script. */
 const indexing = read<Index>("index.json", {}).then((found) => (index = found));
+const fetching = new Map<string, Promise<unknown>>();
 const files = new Map<string, Take[]>();
 /** The latest is last. */
 const remembered = new Map<string, string[]>();
@@ -42,9 +43,19 @@ export function openingOf(request: Request): string[] | undefined {
 }
 
 export async function fetchOpening({ source, settings }: Request): Promise<void> {
-  const file = (await indexing)[hashOf(keyOf(source, settings))];
-  if (file) files.set(file, await read<Take[]>(file, []));
+  await fetchFile((await indexing)[hashOf(keyOf(source, settings))]);
 }
+
+function fetchFile(file: string | undefined): Promise<unknown> | undefined {
+  if (file && !fetching.has(file)) fetching.set(file, read<Take[]>(file, []).then((takes) => files.set(file, takes)));
+  return fetching.get(file ?? "");
+}
+
+// The address tells what the page is likely to open, so its first frame can have the chart.
+void indexing.then((found) => {
+  const [, name] = /^#(?:example|lesson)\/(.*)/.exec(location.hash) ?? [];
+  return fetchFile(Object.values(found).find((file) => !location.hash || file.replace(/^\d+-/, "").startsWith(`${name}.`)));
+});
 
 export function remember(request: Request, events: string[]): void {
   const key = keyFor(request);
