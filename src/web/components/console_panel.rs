@@ -29,11 +29,16 @@ pub struct Props {
 pub fn ConsolePanel(Props { transcript, traceback, settings, follows, files, act }: &Props) -> Html {
     // The console follows its end, until the user scrolls away from it.
     let (output, following) = (use_node_ref(), use_mut_ref(|| true));
+    let last_top = use_mut_ref(|| 0);
     let onscroll = {
         let following = following.clone();
         move |event: Event| {
             let output: Element = event.target_unchecked_into();
-            *following.borrow_mut() = output.scroll_height() - output.scroll_top() - output.client_height() < 24;
+            let top = output.scroll_top();
+            // More may have been printed between our own scroll and its event, so only a move upwards counts as the user's.
+            let went_up = top < last_top.replace(top);
+            following
+                .replace_with(|was| output.scroll_height() - top - output.client_height() < 24 || (*was && !went_up));
         }
     };
     use_effect_with((output.clone(), transcript.clone(), traceback.clone(), *follows), move |(output, .., follows)| {
