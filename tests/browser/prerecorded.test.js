@@ -6,7 +6,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { inflateSync } from "node:zlib";
 
-import { path, site } from "./harness.js";
+import { path, PATIENCE_MS, site } from "./harness.js";
 
 const browser = site();
 const names = (folder) => readdirSync(path(folder)).filter((name) => name !== "index.json");
@@ -25,6 +25,7 @@ test("each lesson is recorded as the page reads it, with its toggle off and on",
 test("the examples chart with no engine, and a live run then equals the recording or corrects it", async (t) => {
   // Its own profile, since a wrong replay is meant here.
   const context = await browser.browser.newContext({ serviceWorkers: "block" });
+  context.setDefaultTimeout(PATIENCE_MS);
   t.after(() => context.close());
   const [asked, complaints, held] = [[], [], []];
   context.on("request", (request) => asked.push(request.url().slice(browser.url.length)));
