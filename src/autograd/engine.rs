@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::node::{Signature, Work};
 
-use super::{Backward, Edge, Grads, Hook, Node, Variable, fault, fingerprint, mode, ops};
+use super::{Backward, Deed, Edge, Grads, Hook, Node, Variable, fault, fingerprint, mode, ops};
 use crate::tensor::{Result, ensure, fail, layout, ledger, session};
 use crate::trace::Site;
 
@@ -213,9 +213,12 @@ impl Pass {
             let session = session::current();
             session.set_streams(node.streams);
             session.tell_scribes(|it| it.enter_node(&node.name, node.site.known().filter(|_| node.leaf().is_none())));
-            let outcome = self.evaluate(&node, state);
+            let (runs, outcome) = (state.runs, self.evaluate(&node, state));
             session.tell_scribes(|scribe| scribe.leave_node());
             outcome?;
+            if runs {
+                node.announce(Deed::Ran);
+            }
         }
         Ok(())
     }

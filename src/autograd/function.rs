@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::node::Work;
-use super::{Edge, Grads, Hook, Node, Saved, Variable, mode};
+use super::{Deed, Edge, Grads, Hook, Node, Saved, Variable, mode};
 use crate::tensor::{Result, ensure, fail};
 
 /// A call whose forward has run, with grad off. `None` stands for an input or output that is no tensor.
@@ -65,5 +65,6 @@ pub fn attach_function(call: FunctionCall) -> Result<(Grads, Option<Rc<Node>>)> 
         node.saved.borrow_mut().push(saved);
     }
     node.tell_journals();
+    node.announce(Deed::Made);
     Ok((outputs, Some(node)))
 }

@@ -21,7 +21,7 @@ pub use engine::{BackwardOptions, backward, grad};
 pub use fingerprint::{forward_grad, grad_fingerprint, read_grad};
 pub use foreign::{Foreign, Hook, Packer, Wrapper};
 pub use function::{FunctionCall, attach_function};
-pub use node::{Backward, Edge, Grads, Node, live_nodes};
+pub use node::{Backward, Deed, Edge, Grads, Node, Witness, call_witness, live_nodes};
 use node_builder::NodeBuilder;
 pub use saved::Saved;
 pub use variable::Variable;

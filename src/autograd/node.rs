@@ -2,12 +2,12 @@
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::rc::{Rc, Weak};
 
 use super::variable::WeakVariable;
 use super::{Hook, Saved, Variable};
-use crate::tensor::ledger::Fault;
+use crate::tensor::ledger::{Fault, ModuleCall};
 use crate::tensor::session::{self, Cohort};
 use crate::tensor::{DType, Device, Result, Role, Tensor};
 use crate::trace::{Band, Site};
@@ -55,6 +55,21 @@ pub(super) struct Hooks {
     pub after: Vec<Hook>,
 }
 
+/// What a [`Witness`] is told of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deed {
+    /// An op has finished its node, with all that it saves. A leaf's node comes unannounced.
+    Made,
+    /// Backward has run it and, unless the graph is retained, freed what it saved.
+    Ran,
+    Dropped,
+}
+
+/// Follows the nodes of a pass. It must not call Python, or drop a tensor's last owner.
+pub trait Witness {
+    fn sees(&self, deed: Deed, node: &Node);
+}
+
 pub struct Node {
     pub name: Cow<'static, str>,
     /// Rises with time; of the nodes that are ready, the highest runs first.
@@ -62,6 +77,7 @@ pub struct Node {
     /// The code and the step that made it.
     pub site: Site,
     pub step: u32,
+    pub call: Option<Rc<ModuleCall>>,
     /// Whether it leads to a parameter that an optimizer has.
     pub trains: bool,
     /// Backward runs it on the streams of its forward.
@@ -75,6 +91,7 @@ pub struct Node {
     pub(super) work: Option<Work>,
     pub(super) hooks: RefCell<Option<Box<Hooks>>>,
     census: Rc<Cell<u64>>,
+    witness: Option<Rc<dyn Witness>>,
     _cohort: Option<Rc<Cohort>>,
 }
 
@@ -94,11 +111,13 @@ impl Node {
             Work::Accumulate(leaf) => leaf.has_role(Role::Trained),
             _ => edges.iter().flatten().any(|edge| edge.node.trains),
         };
+        let every = session::part::<EveryNode>();
         let node = Rc::new(Node {
             name,
             sequence: if leaf { u64::MAX } else { session.nodes_made.replace(session.nodes_made.get() + 1) },
             site: session.site(),
             step: session.steps(),
+            call: session.innermost_call.borrow().clone(),
             trains,
             streams: session.streams(),
             walked_at: Cell::new(None),
@@ -108,10 +127,10 @@ impl Node {
             work: Some(work),
             hooks: RefCell::new(None),
             census: session.live_nodes.clone(),
+            witness: every.witness.get().cloned(),
             _cohort: (!leaf).then(|| session.cohort()),
         });
-        let every = session::part::<EveryNode>();
-        let mut nodes = every.0.borrow_mut();
+        let mut nodes = every.nodes.borrow_mut();
         if nodes.len() as u64 > 2 * session.live_nodes.get() + 64 {
             nodes.retain(|node| node.strong_count() > 0);
         }
@@ -178,6 +197,10 @@ impl Node {
         }
     }
 
+    pub(super) fn announce(&self, deed: Deed) {
+        self.witness.iter().for_each(|witness| witness.sees(deed, self));
+    }
+
     pub(super) fn release_saved(&self) {
         let held: Vec<_> = self.saved.borrow_mut().iter_mut().map(Saved::release).collect();
         drop(held);
@@ -215,14 +238,19 @@ impl Node {
     }
 }
 
-/// Every node that is alive, reachable or not.
+/// The first witness that a pass is given follows each node that is made from then on.
+pub fn call_witness(witness: Rc<dyn Witness>) {
+    session::part::<EveryNode>().witness.get_or_init(|| witness);
+}
+
+/// Every node that is alive, reachable or not, oldest first.
 pub fn live_nodes() -> Vec<Rc<Node>> {
-    session::part::<EveryNode>().0.borrow().iter().filter_map(Weak::upgrade).collect()
+    session::part::<EveryNode>().nodes.borrow().iter().filter_map(Weak::upgrade).collect()
 }
 
 /// Breaks every cycle through the graph. They are leaks in PyTorch too, but must not outlive the pass that models them.
 pub(super) fn dismantle() {
-    for node in session::part::<EveryNode>().0.take().iter().filter_map(Weak::upgrade) {
+    for node in session::part::<EveryNode>().nodes.take().iter().filter_map(Weak::upgrade) {
         node.release_saved();
         node.custom().inspect(|context| context.clear());
         let retained =
@@ -231,9 +259,12 @@ pub(super) fn dismantle() {
     }
 }
 
-/// The nodes of a pass, and some that have gone.
 #[derive(Default)]
-struct EveryNode(RefCell<Vec<Weak<Node>>>);
+struct EveryNode {
+    /// The nodes of a pass, and some that have gone.
+    nodes: RefCell<Vec<Weak<Node>>>,
+    witness: OnceCell<Rc<dyn Witness>>,
+}
 
 thread_local! {
     /// While a node is being dropped, what the nodes under it owned waits here.
@@ -244,6 +275,7 @@ thread_local! {
 impl Drop for Node {
     fn drop(&mut self) {
         self.census.update(|count| count - 1);
+        self.announce(Deed::Dropped);
         let owned = Box::new((std::mem::take(&mut self.edges), self.saved.take(), self.work.take(), self.hooks.take()));
         let outermost = DOOMED.try_with(|doomed| {
             let mut doomed = doomed.borrow_mut();

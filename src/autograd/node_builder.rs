@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::node::{Derivative, Work};
 use super::variable::ViewOrigin;
-use super::{Backward, Edge, Grads, Node, Saved, Variable, mode, ops};
+use super::{Backward, Deed, Edge, Grads, Node, Saved, Variable, mode, ops};
 use crate::compute::Expr;
 use crate::tensor::{DType, Result, Tensor, elementwise, ensure};
 
@@ -165,6 +165,7 @@ impl NodeBuilder {
             node.saved.borrow_mut().push(saved);
         }
         node.tell_journals();
+        node.announce(Deed::Made);
         Ok(())
     }
 

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::analysis::{inspect, with_values};
 use super::facts::Trace;
+use super::film::film;
 use super::play::{NAME, chart};
 use super::run::{Arithmetic, Run};
 use super::{Planner, snapshot};
@@ -54,6 +55,10 @@ impl Examiner {
                 .unwrap_or_else(|halt| Answer::Unknown(self.run.describe(&halt))),
             Query::Timeline { window, values } => {
                 self.timeline(window, values, gpu).unwrap_or_else(|halt| Answer::Unknown(self.run.describe(&halt)))
+            }
+            Query::Film { step, until, values } => {
+                let answer = self.arithmetic(values, gpu).and_then(|it| film(self.charted(&it)?, &it, step, until));
+                answer.unwrap_or_else(|halt| Answer::Unknown(self.run.describe(&halt)))
             }
         }
     }

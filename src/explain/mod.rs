@@ -7,6 +7,7 @@ mod ceiling;
 mod diagnose;
 mod examiner;
 mod facts;
+mod film;
 mod fit;
 mod fragment;
 mod inspect;

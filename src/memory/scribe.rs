@@ -28,6 +28,10 @@ impl Scribe {
         scribe
     }
 
+    pub fn bookmark(&self) -> usize {
+        self.journal.bookmark()
+    }
+
     fn is_full(&self) -> bool {
         self.journal.entries() >= MOST_ENTRIES
     }

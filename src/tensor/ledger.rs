@@ -1,6 +1,7 @@
 //! What a pass notes for the diagnosis, besides memory. All of it is plain data.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::rc::Rc;
 
 use crate::compute::Demand;
 use crate::trace::Site;
@@ -72,6 +73,18 @@ pub struct Source {
     pub feeds_itself: bool,
     /// How many times another expression has read one, once it was known to feed itself.
     pub reads: u32,
+}
+
+/// One call of an `nn.Module`, known by its identity, and the call that it was made in.
+#[derive(Debug)]
+pub struct ModuleCall {
+    pub module: usize,
+    pub outer: Option<Rc<ModuleCall>>,
+}
+
+/// A call and those around it, from the inside out.
+pub fn outwards(call: &Option<Rc<ModuleCall>>) -> impl Iterator<Item = &Rc<ModuleCall>> {
+    std::iter::successors(call.as_ref(), |call| call.outer.as_ref())
 }
 
 /// What a pass on shapes had to assume, for want of a value.

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap};
 use std::mem::discriminant;
 use std::rc::{Rc, Weak};
 
-use super::ledger::{Guess, Ledger};
+use super::ledger::{Guess, Ledger, ModuleCall, outwards};
 use super::storage::forget_stale;
 use super::{Device, Error, ErrorKind, Generator, Result, Storage, Tensor, ensure};
 use crate::compute::{Computer, Sample};
@@ -151,6 +151,8 @@ pub struct Session {
     pub module: Cell<usize>,
     /// Where the script called the outermost such module.
     pub module_call: Cell<Site>,
+    /// That module's call, in a pass that is observed.
+    pub innermost_call: RefCell<Option<Rc<ModuleCall>>>,
     /// The script has ended, so what is freed now lasted to its end.
     pub ended: Cell<bool>,
     /// The last memory snapshot that the script wrote to a file.
@@ -206,6 +208,7 @@ pub fn start(options: Options) -> Rc<Session> {
         next_plan: RefCell::default(),
         module: Cell::new(0),
         module_call: Cell::default(),
+        innermost_call: RefCell::default(),
         ended: Cell::new(false),
         dumped: RefCell::default(),
         landmarks: Cell::default(),
@@ -254,6 +257,19 @@ impl Session {
 
     pub fn site(&self) -> Site {
         (self.options.site)()
+    }
+
+    /// Enters a module's forward, or returns to that of one that is running. Gives the identity of the one before.
+    pub fn swap_module(&self, module: usize) -> usize {
+        if self.module.get() == 0 {
+            self.module_call.set(self.site());
+        }
+        if self.options.observer.is_some() {
+            let outer = self.innermost_call.take();
+            let running = outwards(&outer).find(|call| call.module == module).cloned();
+            self.innermost_call.replace(running.or_else(|| (module != 0).then(|| ModuleCall { module, outer }.into())));
+        }
+        self.module.replace(module)
     }
 
     /// The storages and nodes that have been made, which measures what a pass costs in the same way on every machine.

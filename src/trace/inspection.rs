@@ -154,16 +154,33 @@ pub enum Hop {
 /// The live autograd nodes. Those that one line makes anew in each step are folded into one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Graph {
-    /// Every node comes before its parents, unless folding made a loop.
+    /// Newest first, and the leaves last. So every node comes before its parents, unless folding made a loop.
     pub nodes: Vec<GraphNode>,
+    /// The calls of modules that made them. Each comes after the one that it was made in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<GraphCall>,
     /// Folded nodes that were left out, past a limit.
     pub omitted: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GraphCall {
+    /// As in `model.layers[0]`.
+    pub path: String,
+    pub class: String,
+    /// A place in [`Graph::calls`].
+    pub outer: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GraphNode {
     pub name: String,
     pub site: Site,
+    /// A place in [`Graph::calls`]. A leaf has that of the oldest node that uses it.
+    pub call: Option<u32>,
+    /// It is an `AccumulateGrad`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_leaf: bool,
     pub count: u64,
     /// Places in [`Graph::nodes`]. Its own place means a chain across steps.
     pub parents: Vec<u32>,
@@ -172,17 +189,27 @@ pub struct GraphNode {
     pub tensors: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SavedView {
     pub name: String,
     pub shape: Vec<u64>,
-    /// How many of the folded nodes still hold theirs; backward has freed the rest.
-    pub live: u64,
-    /// The device bytes of the distinct storages that they hold.
-    pub bytes: u64,
-    /// Whether those are parameters or data, which would be there without the graph.
+    #[serde(default)]
+    pub held: Held,
+    /// Whether it is a parameter or data, which would be there without the graph.
     pub shared: bool,
     pub storages: Vec<u64>,
+}
+
+/// What the folded nodes hold under one name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    /// How many of them still hold theirs; backward has freed the rest.
+    pub live: u64,
+    /// The device bytes of the distinct storages.
+    pub bytes: u64,
+    /// Their shares of [`Band::Graph`] and [`Band::RetainedGraphs`]. A storage counts at the oldest node that holds it.
+    pub fresh: u64,
+    pub retained: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

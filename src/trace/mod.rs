@@ -5,6 +5,7 @@
 mod caveat;
 mod diagnosis;
 mod event;
+mod film;
 mod fit;
 mod fragment;
 mod gpu;
@@ -23,12 +24,13 @@ mod toggle;
 pub use caveat::Caveat;
 pub use diagnosis::{Change, Diagnosis, DiffLine, Figures, Finding, FindingKind, Fix, Remedy};
 pub use event::{Backend, Event, Failure, OutOfMemory, Outcome, StandIn, Stream};
+pub use film::{Beat, Film, Frame, GpuAtFrame, NodeChange};
 pub use fit::{BatchLimit, BatchSize, Curve, Fit, Price, Variant};
 pub use fragment::{Fragment, Mention};
 pub use gpu::{GpuModel, GpuProfile};
 pub use inspection::{
-    BlockView, Cost, Graph, GraphNode, Holder, HolderKind, Hop, Inspection, LineCost, ModuleCost, Moment, Name, Path,
-    SavedView, SegmentView, Statement,
+    BlockView, Cost, Graph, GraphCall, GraphNode, Held, Holder, HolderKind, Hop, Inspection, LineCost, ModuleCost,
+    Moment, Name, Path, SavedView, SegmentView, Statement,
 };
 pub use layout::{FilesRead, Layout};
 pub use query::{Answer, Query};

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Fit, Inspection, Moment, Timeline, Window};
+use super::{Film, Fit, Inspection, Moment, Timeline, Window};
 
 /// A question about a script whose run has finished. Each is answered by running it again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +15,12 @@ pub enum Query {
         window: Window,
         values: bool,
     },
+    /// What happens to the graph in a step. `until` is its end, or the error or the script's end that cuts it short.
+    Film {
+        step: u32,
+        until: Moment,
+        values: bool,
+    },
     /// The answer after so many parts of the work that follows the first.
     Fit(u32),
     Snapshot,
@@ -26,6 +32,7 @@ pub enum Query {
 pub enum Answer {
     Inspection(Box<Inspection>),
     Timeline(Box<Timeline>),
+    Film(Box<Film>),
     Fit(Box<Fit>),
     /// A memory snapshot: a pickle, in base64.
     Snapshot(String),

@@ -67,6 +67,27 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn close(this: &Engine);
 
+    pub type Viewport;
+
+    /// `host` scrolls, and has one `svg`. `on_room` takes its width and height, in sixteenths of the type's size.
+    #[wasm_bindgen(constructor)]
+    pub fn new(host: &web_sys::Element, on_room: JsValue) -> Viewport;
+
+    /// The scale before any zooming. Call it when the `svg`'s `viewBox` changes too.
+    #[wasm_bindgen(method)]
+    pub fn scale(this: &Viewport, scale: f64);
+
+    /// Multiplies the zoom, or with 0 undoes it.
+    #[wasm_bindgen(method)]
+    pub fn zoom(this: &Viewport, factor: f64);
+
+    /// Scrolls to the first element with the class `aim`, if it is out of view.
+    #[wasm_bindgen(method)]
+    pub fn reveal(this: &Viewport, focus: bool);
+
+    #[wasm_bindgen(method)]
+    pub fn close(this: &Viewport);
+
     #[wasm_bindgen(js_name = saveFile)]
     pub fn save_file(name: &str, contents: &[u8]);
 

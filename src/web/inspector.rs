@@ -1,6 +1,6 @@
 //! Keeps the views supplied. Its questions go to a worker of their own, so that they wait for no pass with values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use serde::Serialize;
@@ -11,12 +11,13 @@ use yew::Callback;
 use super::glue::{Editor, Engine};
 use super::model::answers::{Answers, Known};
 use super::model::format::size;
+use super::model::graph::playing::{Cue, origin};
 use super::model::playback::Playback;
 use super::model::selection::{Highlight, Selection, View, moment_of};
 use super::model::texts::Texts;
-use super::model::zoom::{Closeup, Gaze};
+use super::model::zoom::{Closeup, Gaze, Pointed};
 use crate::link::Document;
-use crate::trace::{Answer, Finding, Inspection, LineCost, Moment, Query, Site};
+use crate::trace::{Answer, Beat, Film, Finding, GpuAtFrame, Inspection, LineCost, Moment, Query, Site};
 
 /// A line gets no figures in the editor if they are under this part of the largest line's.
 const LEAST_SHARE: u64 = 200;
@@ -29,8 +30,39 @@ pub enum Look {
     /// The finding with this place in the diagnosis.
     Finding(usize),
     Restore(Selection),
+    /// Shows a frame of a step in the Graph view, or else closes the player.
+    Play(Option<Cue>),
+    /// Goes a stop forwards or back in the step on show. Presses may come faster than the page draws.
+    Advance {
+        from: Showing,
+        stops: Rc<[usize]>,
+        forwards: bool,
+    },
     Answered(String),
     Failed(String),
+}
+
+/// The step that is being played.
+#[derive(Clone, PartialEq)]
+pub struct Showing {
+    pub cue: Cue,
+    /// The last one that came, which stays up while the next is awaited.
+    pub film: Option<(Rc<Film>, usize)>,
+    /// `film` is that of `cue`.
+    pub is_current: bool,
+    /// Why the step can't be played.
+    pub refusal: Option<String>,
+    /// How many the run has.
+    pub steps: u32,
+}
+
+impl Showing {
+    /// The frame on show, for the chart: its figures, and its place on the timeline.
+    pub fn on_chart(&self, device: usize) -> Option<(Pointed, Option<u64>)> {
+        let (film, frame) = self.film.as_ref().filter(|_| self.is_current)?;
+        let GpuAtFrame { bands, reserved, place } = *film.frames[*frame].gpus.get(device)?;
+        Some((Pointed { title: "At this frame".into(), step: film.step, bands, reserved, site: None }, place))
+    }
 }
 
 /// What the views draw.
@@ -50,6 +82,7 @@ pub struct Sight {
     pub waiting: bool,
     pub ran_out: bool,
     pub last_step: Option<u32>,
+    pub showing: Option<Showing>,
 }
 
 /// A `Marks` of `www/js/editor/marks.ts`.
@@ -58,6 +91,15 @@ struct Marks {
     costs: Vec<Value>,
     current: Option<u32>,
     chosen: Vec<u32>,
+}
+
+/// Adds the line that is running and those that are chosen to each file's marks, and gives all as JSON.
+fn marked(mut files: BTreeMap<&str, Marks>, current: Option<Site>, chosen: BTreeSet<Site>) -> String {
+    let only = chosen.first().filter(|_| chosen.len() == 1);
+    let aim = only.or(current.as_ref()).or(chosen.last()).map(|site| (site.file.0, site.line));
+    chosen.iter().for_each(|site| files.entry(site.file.0).or_default().chosen.push(site.line));
+    current.inspect(|site| files.entry(site.file.0).or_default().current = Some(site.line));
+    json!({ "files": files, "aim": aim }).to_string()
 }
 
 pub struct Inspector {
@@ -76,6 +118,8 @@ pub struct Inspector {
     shown: Option<Rc<Inspection>>,
     /// `shown` is of `document`, and so its lines are.
     is_current: bool,
+    cue: Option<Cue>,
+    film: Option<(Rc<Film>, usize)>,
     /// The user has chosen something, and the editor has yet to scroll to it.
     follows: bool,
     marks: String,
@@ -99,6 +143,8 @@ impl Inspector {
             answers: Answers::default(),
             shown: None,
             is_current: false,
+            cue: None,
+            film: None,
             follows: false,
             marks: String::new(),
         }
@@ -108,6 +154,7 @@ impl Inspector {
     pub fn clear(&mut self) {
         self.stop();
         (self.selection, self.shown, self.document) = (Selection::default(), None, None);
+        (self.cue, self.film) = (None, None);
     }
 
     /// A run of `document` starts.
@@ -120,6 +167,7 @@ impl Inspector {
             }
         }
         (self.document, self.answers) = (Some(document.clone()), Answers::default());
+        self.cue = self.cue.map(|cue| Cue { frame: 0, ..cue });
         (self.finding, self.is_current, self.marks) = (0, false, String::new());
         self.closeup_has_values = None;
     }
@@ -151,7 +199,11 @@ impl Inspector {
 
     pub fn update(&mut self, look: Look) {
         let selection = &mut self.selection;
-        self.follows |= matches!(look, Look::At(_) | Look::Choose(..) | Look::Restore(_));
+        self.follows |=
+            matches!(look, Look::At(_) | Look::Choose(..) | Look::Restore(_) | Look::Play(_) | Look::Advance { .. });
+        if matches!(look, Look::At(_) | Look::In(_) | Look::Finding(_) | Look::Restore(_) | Look::Play(None)) {
+            (self.cue, self.film) = (None, None);
+        }
         match look {
             Look::At(moment) => selection.moment = moment,
             Look::Choose(holder, site) => {
@@ -165,6 +217,11 @@ impl Inspector {
                 (self.finding, *selection) = (place, Selection { view, device, ..Selection::default() });
             }
             Look::Restore(whole) => *selection = whole,
+            Look::Play(cue) => (self.cue, selection.view) = (cue, Some(View::Graph)),
+            Look::Advance { from, stops, forwards } => {
+                let cue = self.cue.as_mut().filter(|cue| from.is_current && cue.step == from.cue.step);
+                cue.into_iter().for_each(|cue| *cue = cue.advanced(&stops, forwards, from.steps));
+            }
             Look::Answered(json) => {
                 let mismatch = |_| vec![Answer::Unknown("The page and its engine are of different versions.".into())];
                 for answer in serde_json::from_str::<Vec<Answer>>(&json).unwrap_or_else(mismatch) {
@@ -185,6 +242,13 @@ impl Inspector {
         findings.get(self.finding).or(findings.first())
     }
 
+    /// The question that the player needs answered. A step that the chart lacks stands for the nearest before it.
+    fn film_query(&self, playback: &Playback) -> Option<Query> {
+        let (recording, values) = playback.inspectable()?;
+        let point = recording.at(self.cue?.step)?;
+        Some(Query::Film { step: point.step, until: moment_of(point), values })
+    }
+
     /// The inspection that is wanted, and the next part of the fit if that is too. Its first part waits for nothing,
     /// not even for the run.
     fn wanted(&self, playback: &Playback) -> Vec<Query> {
@@ -195,7 +259,7 @@ impl Inspector {
         let inspect = Query::Inspect { moment: self.selection.moment_in(recording, self.finding(playback)), values };
         match fit {
             Some(Query::Fit(0)) => vec![Query::Fit(0), inspect],
-            fit => [inspect].into_iter().chain(fit).collect(),
+            fit => self.film_query(playback).into_iter().chain([inspect]).chain(fit).collect(),
         }
     }
 
@@ -221,6 +285,12 @@ impl Inspector {
 
     /// Asks for what is missing, and marks the lines of `editor`, which must hold the text that ran.
     pub fn sync(&mut self, playback: &Playback, editor: Option<&Editor>) {
+        if let (Some(query @ Query::Film { step, until, .. }), Some(cue)) = (self.film_query(playback), self.cue) {
+            (self.cue, self.selection.moment) = (Some(Cue { step, ..cue }), Some(until));
+            if let Some(Known::Film(film)) = self.answers.get(query) {
+                self.film = Some((film.clone(), cue.frame.min(film.frames.len() - 1)));
+            }
+        }
         let mut wanted = self.wanted(playback);
         // The pass that writes the journal serves the inspection too. Only the planner needs neither.
         let place = if self.selection.view == Some(View::Fit) { wanted.len() } else { 0 };
@@ -236,9 +306,9 @@ impl Inspector {
             None if wanted.is_empty() && !playback.is_running() => (self.shown, self.is_current) = (None, true),
             None => {}
         }
-        let Some(editor) = editor.filter(|_| self.is_current) else { return };
+        let Some(editor) = editor.filter(|_| self.is_current || self.film.is_some()) else { return };
         let marks = self.marks(playback);
-        if marks != self.marks {
+        if marks != self.marks || (self.follows && self.cue.is_some()) {
             editor.show_marks(&marks, self.follows);
             self.marks = marks;
         }
@@ -247,7 +317,14 @@ impl Inspector {
 
     /// Each file's marks, and the line to bring into view, as JSON.
     fn marks(&self, playback: &Playback) -> String {
-        let Some(seen) = &self.shown else { return json!({ "files": {} }).to_string() };
+        if let Some(Showing { film: Some((film, frame)), is_current: true, .. }) = self.showing(playback) {
+            let frame = &film.frames[frame];
+            let (current, made_on) = (frame.site.known().filter(|_| frame.what != Beat::Began), origin(&film, frame));
+            return marked(BTreeMap::new(), current, made_on.into_iter().collect());
+        }
+        let Some(seen) = self.shown.as_ref().filter(|_| self.is_current) else {
+            return json!({ "files": {} }).to_string();
+        };
         let largest = seen.lines.iter().map(|cost| cost.allocated.max(cost.kept)).max().unwrap_or(0);
         let figure = |bytes: u64| (bytes > largest / LEAST_SHARE).then(|| size(bytes));
         let costs = seen.lines.iter().filter(|cost| figure(cost.allocated.max(cost.kept)).is_some());
@@ -275,12 +352,19 @@ impl Inspector {
             None => None,
         };
         let pointed = self.closeup.pointed.as_ref().and_then(|pointed| pointed.site);
-        let chosen = pointed.map_or_else(|| Highlight::new(&self.selection, seen).lines, |site| [site].into());
-        let only = chosen.first().filter(|_| chosen.len() == 1);
-        let aim = only.or(current.as_ref()).or(chosen.last()).map(|site| (site.file.0, site.line));
-        chosen.iter().for_each(|site| files.entry(site.file.0).or_default().chosen.push(site.line));
-        current.inspect(|site| files.entry(site.file.0).or_default().current = Some(site.line));
-        json!({ "files": files, "aim": aim }).to_string()
+        marked(
+            files,
+            current,
+            pointed.map_or_else(|| Highlight::new(&self.selection, seen).lines, |site| [site].into()),
+        )
+    }
+
+    fn showing(&self, playback: &Playback) -> Option<Showing> {
+        let (cue, answer) = (self.cue?, self.film_query(playback).and_then(|query| self.answers.get(query)));
+        let is_current = matches!(answer, Some(Known::Film(_)));
+        let refusal = if let Some(Known::Unknown(reason)) = answer { Some(reason.clone()) } else { None };
+        let steps = playback.inspectable().map_or(0, |(recording, _)| recording.span());
+        Some(Showing { cue, film: self.film.clone().filter(|_| refusal.is_none()), is_current, refusal, steps })
     }
 
     pub fn sight(&self, playback: &Playback) -> Sight {
@@ -290,7 +374,9 @@ impl Inspector {
             _ if self.selection.view == Some(View::Fit) => self.answers.fit().0.cloned(),
             first => first.and_then(|&query| self.answers.get(query)).cloned(),
         };
-        let is_missing = wanted.iter().any(|&query| self.answers.get(query).is_none());
+        // The player waits for its film alone.
+        let awaited = wanted.iter().take(if self.cue.is_some() { 1 } else { usize::MAX });
+        let is_missing = awaited.copied().any(|query| self.answers.get(query).is_none());
         let steps = recording.iter().flat_map(|recording| recording.points()).map(moment_of);
         Sight {
             view: self.selection.view_for(finding),
@@ -301,6 +387,7 @@ impl Inspector {
             finding: finding.cloned(),
             waiting: if wanted.is_empty() { playback.is_running() } else { is_missing },
             answer,
+            showing: self.showing(playback),
             ran_out: recording.is_some_and(|recording| !recording.out_of_memory.is_empty()),
             last_step: steps.rev().find_map(|moment| if let Moment::Step(step) = moment { Some(step) } else { None }),
         }

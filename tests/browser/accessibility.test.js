@@ -29,6 +29,10 @@ test("the playground", async (t) => {
   const playground = await browser.open(t, LEAK);
   await playground.click("Show the charts as a table");
   const found = await violations(playground);
+  await (await playground.view("Graph")).button("Play the step").click();
+  await playground.panel.getByText(/^Line \d+/).first().waitFor();
+  await playground.button("Pause").click();
+  found.push(...(await violations(playground)));
   await playground.click("Export");
   assert.deepEqual([...found, ...(await violations(playground))], []);
 });

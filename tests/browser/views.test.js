@@ -73,6 +73,68 @@ test("a choice in one view shows in the others, and in the editor", async (t) =>
   assert.equal(await playground.holders.first().getAttribute("aria-pressed"), "true");
 });
 
+test("the graph fits its panel, folds and zooms, and a clicker plays a step through it", async (t) => {
+  const playground = await browser.open(t, link(example("healthy_adam").replace("range(12)", "range(3)"), SHAPES));
+  const { page } = await playground.view("Graph");
+  const canvas = page.getByRole("group", { name: "Autograd graph" });
+  const overflow = () => canvas.evaluate((it) => Math.max(it.scrollWidth - it.clientWidth, it.scrollHeight - it.clientHeight));
+  await canvas.getByRole("button", { name: /^model, Sequential/, expanded: true }).click();
+  await canvas.getByRole("button", { name: "model, Sequential, 9 nodes, 0 B", expanded: false }).press("Enter");
+  const relu = canvas.getByRole("button", { name: /^ReluBackward0/ });
+  await relu.waitFor();
+  assert.equal(await overflow(), 0);
+  const { width } = await relu.boundingBox();
+  await relu.hover();
+  await page.keyboard.down("Control");
+  await page.mouse.wheel(0, -100);
+  await page.keyboard.up("Control");
+  while ((await relu.boundingBox()).width <= width);
+  await canvas.press("+");
+  const { x, y } = await relu.boundingBox();
+  await page.mouse.move(x + 50, y + 9);
+  await page.mouse.down();
+  await page.mouse.move(x + 10, y + 9, { steps: 2 });
+  await page.mouse.up();
+  assert.equal(Math.round(x - (await relu.boundingBox()).x), 40);
+  assert.equal(await canvas.locator(".chosen").count(), 0);
+  await playground.click("Fit the whole graph");
+  assert.equal(await overflow(), 0);
+
+  const caption = playground.panel.locator(".caption");
+  const frame = page.getByRole("slider", { name: "Frame" });
+  await playground.button("Play the step").click();
+  await caption.getByText(/^Line \d+/).waitFor();
+  await playground.button("Pause").click();
+  await playground.button("Close the player").click();
+  await playground.click("Present");
+  await page.keyboard.press("p");
+  await caption.getByText("Step 2 begins.").waitFor();
+  const boxes = () => canvas.locator(".node").evaluateAll((all) => all.map((box) => box.getAttribute("transform")));
+  const [still, seen] = [await boxes(), []];
+  for (let at = 1; at <= Number(await frame.getAttribute("max")); at++) {
+    await page.keyboard.press(at % 2 ? "PageDown" : "ArrowRight");
+    while ((await frame.inputValue()) !== String(at));
+    const [line, cursor] = [await texts(playground.editor.locator(".current-line")), await playground.chart.locator(".cursor").getAttribute("x1")];
+    seen.push({ said: await caption.textContent(), relu: await relu.locator("title").textContent(), awaited: await canvas.locator(".awaited").count(), line: line.join().trim(), cursor });
+  }
+  const [made, ran] = [/makes ReluBackward0, which saves 128\.0 KiB/, /through ReluBackward0, which lets go of 128\.0 KiB/].map((words) => seen.find(({ said }) => words.test(said)));
+  assert.match(`${made.line} ${made.relu}`, /^loss = .*result \[16, 2048\]: 128\.0 KiB/s);
+  assert.match(`${ran.line} ${ran.relu}`, /^loss\.backward\(\).*result \[16, 2048\]: freed/s);
+  assert.deepEqual([seen[0].awaited, made.awaited, ran.awaited], [11, 6, 0]);
+  assert.ok(Number.parseFloat(made.cursor) < Number.parseFloat(ran.cursor));
+  assert.match(seen[0].said, /^Line 18 frees 4\.1 MiB of gradients/);
+  assert.equal(seen.at(-1).said, "Step 2 ends. No graph holds GPU memory. 33.6 MiB allocated");
+  assert.equal(await playground.bytes("Allocated"), 35_261_440);
+  assert.deepEqual(await boxes(), still);
+
+  await frame.fill("0");
+  await page.keyboard.press("PageUp");
+  await caption.getByText("Step 1 ends.").waitFor();
+  await page.keyboard.press("Escape");
+  await playground.button("Play the step").waitFor();
+  assert.equal(await playground.button("Present").getAttribute("aria-pressed"), "true");
+});
+
 test("the page says why a metric leaks where the loss would not", async (t) => {
   const source = readFileSync(path("tests/oracle/cases/threads/metric_after_backward.py"), "utf8");
   const playground = await browser.open(t, link(source, SHAPES));

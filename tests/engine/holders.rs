@@ -2,7 +2,7 @@
 
 use memgrad::explain::{Arithmetic, Run};
 use memgrad::python::Script;
-use memgrad::trace::{Band, Holder, HolderKind, Inspection, Moment, Settings};
+use memgrad::trace::{Band, Held, Holder, HolderKind, Inspection, Moment, Settings};
 
 const MIB: u64 = 1 << 20;
 const PRELUDE: &str = "import gc, torch; from torch import nn; block = lambda: torch.zeros(256, 1024, device='cuda')\n";
@@ -83,7 +83,8 @@ fn equal_paths_fold_and_shared_memory_is_joint() {
     let last = step.holders.iter().find(|holder| holder.label == "loss and total in validate()").unwrap();
     assert_eq!((last.kind, last.cost.device_bytes), (HolderKind::Joint, MIB + MIB / 4));
     let exp = step.graph.nodes.iter().find(|node| node.name == "ExpBackward0").unwrap();
-    assert_eq!((exp.count, exp.saved[0].live, exp.saved[0].bytes, exp.saved[0].shared), (20, 20, 20 * MIB, false));
+    assert_eq!((exp.count, exp.saved[0].shared), (20, false));
+    assert_eq!(exp.saved[0].held, Held { live: 20, bytes: 20 * MIB, fresh: MIB, retained: 19 * MIB });
     assert_eq!(
         (&step.graph.nodes[0].tensors[..], &step.graph.nodes[0].parents[..]),
         (&["total".to_owned()][..], &[0, 1][..])

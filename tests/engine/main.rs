@@ -8,6 +8,7 @@ mod command;
 mod compute;
 mod diagnosis;
 mod explained;
+mod films;
 mod gaps;
 mod generated;
 mod growth;

@@ -7,6 +7,7 @@ export { readChosen, watchTransfers } from "./files.ts";
 export { keepOffline, takeUpdate } from "./offline/register.ts";
 export { chooseRuns, RunReader, watchRuns } from "./runs/reader.ts";
 export { saveAsPng, saveFile } from "./save.ts";
+export { Viewport } from "./viewport.ts";
 
 export function showModal(dialog: HTMLDialogElement): void {
   dialog.showModal();
@@ -19,7 +20,7 @@ export function closeModal(dialog: HTMLDialogElement): void {
 /** Whether keys now go into text, in a field or in the editor. */
 export function isTyping(): boolean {
   const focus = document.activeElement?.shadowRoot?.activeElement ?? document.activeElement;
-  return focus?.matches("input, textarea, [contenteditable=true]") ?? false;
+  return focus?.matches("input:not([type=range]), textarea, [contenteditable=true]") ?? false;
 }
 
 export async function copyText(text: string): Promise<boolean> {

@@ -1,8 +1,9 @@
 //! The object graph at one moment: Python's objects, and the tensors, nodes and storages behind them.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use super::{Kept, Stores};
+use super::{Kept, ModuleCall, Stores};
 use crate::trace::{Band, HolderKind, Hop, Moment, Name, SegmentView, Site, Snapshot};
 
 /// A place in [`Heap::things`].
@@ -37,6 +38,7 @@ pub struct NodeFacts {
     pub sequence: u64,
     pub site: Site,
     pub step: u32,
+    pub call: Option<Rc<ModuleCall>>,
     /// The leaf that it accumulates into.
     pub leaf: Option<Vertex>,
     /// It leads to a parameter that an optimizer has.

@@ -2,15 +2,17 @@
 
 mod heap;
 mod laps;
+mod reel;
 mod stores;
 mod survey;
 
 pub use heap::{Heap, Link, NodeFacts, Root, SavedFacts, StorageFacts, Thing, Vertex, Via};
 pub use laps::{Course, Lap, Turn};
+pub use reel::{Block, NodeSketch, Reel, SavedSketch, Shot};
 pub use stores::{Group, How, Kept, Store, Stores, Value};
 pub use survey::{Model, Note, Optimizer, Survey, Term, Variable};
 
-pub use crate::tensor::ledger::{Assumption, Fate, Fault, Guess, Ledger, Stake};
+pub use crate::tensor::ledger::{Assumption, Fate, Fault, Guess, Ledger, ModuleCall, Stake, outwards};
 use crate::trace::{Band, Bands, Failure, Figures, Moment, OutOfMemory, Outcome, Shortening, Site, Snapshot, Step};
 
 /// Why a pass ended.

@@ -7,6 +7,7 @@ mod holdings;
 mod owners;
 mod paths;
 
+pub use graph::{MAX_NODES, film};
 pub use holdings::{Holding, Member, Seen, Tie};
 
 use self::owners::Owners;

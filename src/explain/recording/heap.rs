@@ -126,6 +126,7 @@ impl Recording {
                 sequence: node.sequence,
                 site: self.sites[node.site],
                 step: self.step_at(node.clock),
+                call: None,
                 leaf: node.leaf,
                 trains: false,
                 kept_by: node.kept_by.map(|store| self.store_places[store]),

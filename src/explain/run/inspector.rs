@@ -2,9 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use rustpython_vm::vm::thread::with_current_vm;
 
+use super::camera::Camera;
 use super::heap;
 use super::stores::StoreLog;
 use crate::explain::facts::{Heap, allocated};
@@ -20,6 +22,8 @@ pub enum Detail {
     /// The statements of each step that is looked at.
     Statements,
     Stores,
+    /// The nodes of one step, up to the first moment that is looked at.
+    Nodes(Rc<Camera>),
 }
 
 /// It halts the pass after the last moment.
@@ -29,6 +33,7 @@ pub struct Inspector {
     wanted: RefCell<Vec<Moment>>,
     sink: Box<dyn Fn(Heap)>,
     pub follows_statements: bool,
+    pub camera: Option<Rc<Camera>>,
     pub log: RefCell<StoreLog>,
     /// By step.
     pub statements: RefCell<HashMap<u32, Vec<Statement>>>,
@@ -45,9 +50,10 @@ fn step_of(moment: &Moment) -> Option<u32> {
 
 impl Inspector {
     pub fn new(moments: &[Moment], landmarks: Landmarks, detail: Detail, sink: Box<dyn Fn(Heap)>) -> Inspector {
-        let follows_statements = matches!(detail, Detail::Statements);
+        let follows_statements = !matches!(detail, Detail::Stores);
+        let camera = if let Detail::Nodes(camera) = detail { Some(camera) } else { None };
         let (wanted, statements, mid_step) = (moments.to_vec().into(), RefCell::default(), Cell::new(false));
-        Inspector { landmarks, wanted, sink, follows_statements, log: RefCell::default(), statements, mid_step }
+        Inspector { landmarks, wanted, sink, follows_statements, camera, log: RefCell::default(), statements, mid_step }
     }
 
     pub fn paused(&self, pause: Pause, session: &Session) {
@@ -66,7 +72,13 @@ impl Inspector {
         }
     }
 
+    /// The pass has started, or a step has ended.
+    pub fn between_steps(&self, session: &Session) {
+        self.camera.iter().for_each(|camera| camera.between_steps(session));
+    }
+
     pub fn after_statement(&self, session: &Session) {
+        self.camera.iter().for_each(|camera| camera.after_statement(session));
         let step = session.steps();
         if !self.mid_step.get() && !self.wanted.borrow().iter().any(|moment| step_of(moment) == Some(step)) {
             return;
@@ -85,11 +97,13 @@ impl Inspector {
         if session.halted().is_none() {
             self.reached(Moment::End, session);
         }
+        self.camera.iter().for_each(|camera| camera.ended(session));
     }
 
     fn reached(&self, moment: Moment, session: &Session) {
         if self.wanted.borrow_mut().extract_if(.., |wanted| *wanted == moment).count() > 0 {
             self.mid_step.update(|mid_step| mid_step || matches!(moment, Moment::Statement { .. }));
+            self.camera.iter().for_each(|camera| camera.stop(session));
             (self.sink)(with_current_vm(|vm| heap::capture(moment, session, &self.log.borrow(), vm)));
         }
     }

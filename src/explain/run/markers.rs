@@ -309,6 +309,7 @@ impl Markers {
         if let Some((step, loss)) = ended.step {
             self.outbox.add_step(step, loss);
             host::progress(self.session.steps());
+            self.inspector.iter().for_each(|inspector| inspector.between_steps(&self.session));
         }
         if let Some(toggles) = ended.span.and_then(|span| self.toggles.borrow_mut().outlived(span)) {
             (self.emit)(Event::Toggles(toggles));

@@ -1,6 +1,7 @@
 //! Executes a script, and emits the facts. This is the only stage that knows the interpreter.
 
 mod adapt;
+mod camera;
 mod heap;
 mod host;
 mod inspector;
@@ -17,6 +18,7 @@ mod syntax;
 mod toggles;
 mod trace;
 
+pub use camera::{Camera, MAX_SHOTS};
 pub use host::{between_iterations, on_progress};
 pub use inspector::Detail;
 pub use pace::Pace;

@@ -245,6 +245,7 @@ impl Run {
             session.card(index).allocator.recorders[Historian::Export as usize] = Some(Recorder::new(frames::stack));
         }
         self.journals.iter().for_each(|_| session.start_journals());
+        inspector.iter().for_each(|inspector| inspector.between_steps(&session));
         let markers = Rc::new(Markers {
             session: session.clone(),
             emit: emit.clone(),

@@ -102,6 +102,15 @@ impl Journal {
         self.entries.len()
     }
 
+    /// Stands for the last event until its step has ended, and it has a place.
+    pub fn bookmark(&self) -> usize {
+        self.entries.iter().rposition(Entry::is_event).unwrap_or(0)
+    }
+
+    pub fn place_of(&self, bookmark: usize) -> Option<u64> {
+        Some(self.entries.get(bookmark)?.at)
+    }
+
     pub fn cause(&mut self, site: Site, detail: &str) -> u32 {
         self.causes.number(Cause { site, detail: detail.to_owned() })
     }

@@ -40,13 +40,13 @@ impl App {
         let zooming = Zooming {
             closeup: self.inspector.closeup.clone(),
             pinned: self.inspector.step(&self.playback),
-            cursor: None,
+            cursor: sight.showing.as_ref().and_then(|showing| showing.on_chart(self.device)?.1),
             opens_with_ends: guide.lesson.is_some() || guide.conceals(),
         };
         html! {
             <>
                 <Toolbar {scripts} place={place.clone()} settings={settings.clone()} running={stoppable} act={&act}>
-                    <Presenter side={side.filter(|_| !guide.conceals())} place={place.clone()} act={&act} />
+                    <Presenter side={side.filter(|_| !guide.conceals())} place={place.clone()} step={sight.inspection.as_ref().map(|seen| seen.step)} playing={sight.showing.is_some()} act={&act} />
                 </Toolbar>
                 <UpdateBar loaded={self.download >= 1.0} />
                 <NoticeBar notice={self.notice.clone()} act={&act} />
@@ -122,7 +122,8 @@ impl App {
     /// The legend reads the step under the pointer, or else the moment that the views show.
     fn reading(&self, sight: &Sight) -> Option<Reading> {
         let scene = self.playback.scene()?;
-        if let Some(pointed) = &self.inspector.closeup.pointed {
+        let played = sight.showing.as_ref().and_then(|it| it.on_chart(self.device)).filter(|_| self.hovered.is_none());
+        if let Some(pointed) = self.inspector.closeup.pointed.as_ref().or(played.as_ref().map(|it| &it.0)) {
             return Reading::within(pointed, scene, self.device);
         }
         let chosen = self.hovered.or(self.inspector.step(&self.playback));

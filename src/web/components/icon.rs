@@ -4,6 +4,11 @@ use yew::prelude::*;
 
 pub const RUN: &str = "M4.5 2.8v10.4L13 8z";
 pub const STOP: &str = "M3.8 3.8h8.4v8.4H3.8z";
+pub const PAUSE: &str = "M5.5 3v10M10.5 3v10";
+pub const PREVIOUS: &str = "M10 3 5 8l5 5";
+pub const NEXT: &str = "m6 3 5 5-5 5";
+pub const LESS: &str = "M3 8h10";
+pub const FIT: &str = "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10";
 pub const SHARE: &str = "M8 10V2M5 4.8 8 2l3 2.8M3 8.5v5h10v-5";
 pub const EXPORT: &str = "M8 2v8M5 7.2 8 10l3-2.8M3 10.5v3h10v-3";
 pub const PRESENT: &str = "M2 3h12v8H2zM8 11v2.5M5.5 13.5h5";

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::trace::{Answer, Fit, Inspection, Query};
+use crate::trace::{Answer, Film, Fit, Inspection, Query};
 
 const KEPT: usize = 24;
 
@@ -12,6 +12,7 @@ const KEPT: usize = 24;
 pub enum Known {
     Inspection(Rc<Inspection>),
     Fit(Rc<Fit>),
+    Film(Rc<Film>),
     Unknown(String),
 }
 
@@ -49,6 +50,7 @@ impl Answers {
         let known = match answer {
             Answer::Inspection(inspection) => Known::Inspection(inspection.into()),
             Answer::Fit(fit) => Known::Fit(fit.into()),
+            Answer::Film(film) => Known::Film(film.into()),
             Answer::Timeline(_) | Answer::Snapshot(_) | Answer::Chart(_) => return None,
             Answer::Unknown(reason) => match (self.open, self.fit().0) {
                 // What has been worked out stays on show.

@@ -1,36 +1,8 @@
-//! An inspection, arranged for drawing: the graph on a grid, thin blocks joined, and like modules folded.
+//! An inspection, arranged for drawing: thin blocks joined, and like modules folded.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
-use crate::trace::{Band, Bands, BlockView, Graph, ModuleCost, Site};
-
-/// The column and the row of each node. Parents lie to the right, and the longest chain keeps to one row.
-pub fn grid(graph: &Graph) -> Vec<(usize, usize)> {
-    let count = graph.nodes.len();
-    // An edge to the same or an earlier place is a loop that folding made, and takes no part.
-    let parents = |node: usize| graph.nodes[node].parents.iter().map(|&it| it as usize).filter(move |&it| it > node);
-    let (mut columns, mut chains) = (vec![0; count], vec![0; count]);
-    for node in 0..count {
-        for parent in parents(node) {
-            columns[parent] = columns[parent].max(columns[node] + 1);
-        }
-    }
-    for node in (0..count).rev() {
-        chains[node] = parents(node).map(|parent| chains[parent] + 1).max().unwrap_or(0);
-    }
-    let mut order: Vec<usize> = (0..count).collect();
-    order.sort_by_key(|&node| (columns[node], Reverse(chains[node])));
-    let (mut rows, mut taken) = (vec![None; count], HashSet::new());
-    for node in order {
-        let row = (rows[node].unwrap_or(0)..).find(|&row| taken.insert((columns[node], row)));
-        rows[node] = row;
-        for parent in parents(node) {
-            rows[parent] = rows[parent].or(row).min(row);
-        }
-    }
-    columns.into_iter().zip(rows.into_iter().flatten()).collect()
-}
+use crate::trace::{Band, Bands, BlockView, ModuleCost, Site};
 
 /// Joins each block of under `least` bytes to the one before, if that is small too and has the same band and holder.
 pub fn join_thin(blocks: &[BlockView], least: u64) -> Vec<BlockView> {
@@ -82,21 +54,6 @@ pub fn fold_modules(modules: &[ModuleCost]) -> Vec<(ModuleCost, usize)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::trace::GraphNode;
-
-    #[test]
-    fn the_longest_chain_keeps_to_the_first_row_and_loops_are_ignored() {
-        let node = |parents: &[u32]| GraphNode {
-            name: String::new(),
-            site: Site::default(),
-            count: 1,
-            parents: parents.to_vec(),
-            saved: Vec::new(),
-            tensors: Vec::new(),
-        };
-        let graph = Graph { nodes: vec![node(&[0, 1, 2]), node(&[]), node(&[3]), node(&[0])], omitted: 0 };
-        assert_eq!(grid(&graph), [(0, 0), (1, 1), (1, 0), (2, 0)]);
-    }
 
     #[test]
     fn the_same_part_of_each_block_is_one_row() {

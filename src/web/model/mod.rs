@@ -8,6 +8,7 @@ pub mod delivery;
 pub mod draft;
 pub mod exercise;
 pub mod format;
+pub mod graph;
 pub mod intake;
 pub mod playback;
 pub mod plot;

@@ -212,6 +212,7 @@ impl Walk<'_> {
             sequence,
             site,
             step,
+            call: node.call.clone(),
             leaf,
             trains,
             kept_by: self.log.facts.of_nodes.get(&sequence).copied(),

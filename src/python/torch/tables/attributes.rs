@@ -79,11 +79,7 @@ fn mark_trained(a: &Call) -> Result<()> {
 }
 
 fn swap_module(identity: usize) -> usize {
-    let session = session::current();
-    if session.module.get() == 0 {
-        session.module_call.set(session.site());
-    }
-    session.module.replace(identity)
+    session::current().swap_module(identity)
 }
 
 table! {

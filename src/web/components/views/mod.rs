@@ -73,7 +73,7 @@ pub fn ViewsPanel(Props { sight, caveats, settings, fresh, act }: &Props) -> Htm
     let message = |text: &str| html! { <p class="placeholder">{ text }</p> };
     let highlight = &sight.highlight;
     let body = match (&sight.answer, sight.view, &sight.inspection) {
-        (Some(Known::Unknown(reason)), ..) => message(reason),
+        (Some(Known::Unknown(reason)), ..) if sight.showing.is_none() => message(reason),
         (Some(Known::Fit(fit)), ..) => {
             html! { <FitView {fit} caveats={caveats.clone()} card={settings.gpu.profile().label} fresh={*fresh} {act} /> }
         }
@@ -84,7 +84,9 @@ pub fn ViewsPanel(Props { sight, caveats, settings, fresh, act }: &Props) -> Htm
             let blamed = sight.finding.as_ref().and_then(|finding| blamed(finding, seen));
             html! { <HoldersView {seen} {highlight} {blamed} look={&look} /> }
         }
-        (_, View::Graph, Some(seen)) => html! { <GraphView {seen} {highlight} look={&look} /> },
+        (_, View::Graph, Some(seen)) => {
+            html! { <GraphView {seen} {highlight} look={&look} playable=true showing={sight.showing.clone()} /> }
+        }
         (_, View::Allocator, Some(seen)) => {
             html! { <AllocatorView {seen} {highlight} gpu={settings.gpu} busy_mib={settings.busy_mib.clone()} look={&look} /> }
         }
