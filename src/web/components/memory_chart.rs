@@ -77,7 +77,7 @@ fn phases(Picture { lens, phases, .. }: &Picture) -> Html {
     let mut names = Vec::<(Range<f64>, Phase)>::new();
     let letter = letter();
     let room = |phase| phase_name(phase).len() as f64 * letter + 4.0;
-    let has_key = lens.width < phases.iter().map(|it| room(it.1)).sum();
+    let has_key = lens.width < phases.iter().map(|it| room(it.1)).sum::<f64>();
     if has_key {
         for phase in present() {
             let start = names.last().map_or(0.0, |last| last.0.end + 10.0) + 14.0;
@@ -114,7 +114,7 @@ pub fn peak(plot: &Plot, Picture { lens, peak, .. }: &Picture, axis: &str) -> Op
     let name = match column.is_some_and(|column| column.peak == bytes) {
         _ if instant.what == Occurrence::Read => "Highest reading".into(),
         true if axis == "step" => format!("Peak of step {}", format::count(step)),
-        _ if lens.view.width() >= plot.span.into() => "Peak".into(),
+        _ if lens.view.width() >= f64::from(plot.span) => "Peak".into(),
         _ => "Highest here".into(),
     };
     let (text, y) = (format!("{name}: {}", format::size(bytes)), scale(lens).y_percent(bytes));

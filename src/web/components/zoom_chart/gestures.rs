@@ -159,7 +159,8 @@ impl ZoomChart {
         let props = context.props();
         let Some(timeline) = &self.timeline else { return self.go(context, Viewport::of_step(props.step)) };
         let steps = |place: u64| place as f64 / STEP as f64;
-        let mut places = timeline.instants.iter().map(|it| it.when.at).filter(|&at| steps(at) < props.plot.span.into());
+        let mut places =
+            timeline.instants.iter().map(|it| it.when.at).filter(|&at| steps(at) < f64::from(props.plot.span));
         let chosen = props.zooming.pinned.map(Viewport::of_step).filter(|_| view.width() > 1.0).unwrap_or(view);
         let next = match (self.aimed().map(|(_, instant, _)| instant.when.at), onwards) {
             (Some(now), true) => places.find(|&at| at > now),
