@@ -22,7 +22,7 @@ const LEFT_OUT: &str = "
 type Files = Vec<(String, Vec<u8>)>;
 
 /// `frozen` names the modules that take the place of the standard library's.
-pub fn all(out: &Path, frozen: &[String]) {
+pub fn all(out: &Path, cache: &Path, frozen: &[String]) {
     let mut standard = Files::new();
     walk(Path::new(rustpython_pylib::LIB_PATH), "", &mut standard);
     standard.retain(|(path, _)| {
@@ -43,9 +43,12 @@ pub fn all(out: &Path, frozen: &[String]) {
 
     let folder = out.join("bundles");
     fs::create_dir_all(&folder).unwrap();
-    let names = Vec::from_iter(bundles.into_iter().map(|(name, files)| pack(&name, files, &folder)));
+    let names = Vec::from_iter(bundles.into_iter().map(|(name, files)| pack(&name, files, cache)));
+    for name in &names {
+        fs::copy(cache.join(name), folder.join(name)).unwrap();
+    }
     let index =
-        String::from_iter(names.iter().map(|name| fs::read_to_string(folder.join(format!("{name}.txt"))).unwrap()));
+        String::from_iter(names.iter().map(|name| fs::read_to_string(cache.join(format!("{name}.txt"))).unwrap()));
     fs::write(out.join("bundles.txt"), index).unwrap();
     let embedded =
         names.iter().map(|name| format!(r#"("{name}", include_bytes!(concat!(env!("OUT_DIR"), "/bundles/{name}")))"#));

@@ -47,7 +47,7 @@ struct Source {
 }
 
 /// Gives the modules' names.
-pub fn all(out: &Path) -> Vec<String> {
+pub fn all(out: &Path, cache: &Path) -> Vec<String> {
     println!("cargo::rerun-if-changed={OURS}");
     let mut sources: Vec<Source> = STANDARD.split_whitespace().map(standard).collect();
     ours(Path::new(OURS), &mut sources);
@@ -58,7 +58,7 @@ pub fn all(out: &Path) -> Vec<String> {
         for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
             let work = || {
                 while let Some(source) = sources.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    compile(source, out);
+                    compile(source, cache);
                 }
             };
             // The compiler recurses, with large frames when it is built without optimization.
@@ -69,7 +69,7 @@ pub fn all(out: &Path) -> Vec<String> {
     let (core, rare): (Vec<&Source>, _) = sources.iter().partition(|source| source.core());
     for (name, part) in [("core.frozen", &core), ("rare.frozen", &rare)] {
         let library = FrozenLib::encode(part.iter().map(|source| {
-            let bytes = fs::read(cached(source, out)).unwrap();
+            let bytes = fs::read(cached(source, cache)).unwrap();
             (source.module.as_str(), FrozenModule { code: FrozenCodeObject { bytes }, package: source.package })
         }));
         fs::write(out.join(name), library.bytes).unwrap();
@@ -120,14 +120,14 @@ fn ours(folder: &Path, sources: &mut Vec<Source>) {
 }
 
 /// Named by a hash of everything that the bytecode depends on. The library's path holds the compiler's version.
-fn cached(source: &Source, out: &Path) -> PathBuf {
+fn cached(source: &Source, cache: &Path) -> PathBuf {
     let mut hasher = DefaultHasher::new();
     (source, source.core(), rustpython_pylib::LIB_PATH, include_str!("freeze.rs")).hash(&mut hasher);
-    out.join(format!("{}.{:016x}", source.module, hasher.finish()))
+    cache.join(format!("{}.{:016x}", source.module, hasher.finish()))
 }
 
-fn compile(source: &Source, out: &Path) {
-    let path = cached(source, out);
+fn compile(source: &Source, cache: &Path) {
+    let path = cached(source, cache);
     if !path.exists() {
         let options = CompileOpts { optimize: source.optimize, debug_ranges: false, ..CompileOpts::default() };
         let code = rustpython_compiler::compile(&source.text, Mode::Exec, &source.label, options)

@@ -13,7 +13,10 @@ fn main() {
     #[cfg(feature = "engine")]
     {
         let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-        let frozen = freeze::all(&out);
-        bundles::all(&out, &frozen);
+        // `./dev` names one folder for all of its builds. Entries are named by hashes of what they are made from.
+        let cache = std::env::var_os("MEMGRAD_BUILD_CACHE").map_or_else(|| out.join("cache"), Into::into);
+        std::fs::create_dir_all(&cache).unwrap();
+        let frozen = freeze::all(&out, &cache);
+        bundles::all(&out, &cache, &frozen);
     }
 }

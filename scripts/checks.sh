@@ -42,22 +42,23 @@ check_rust() {
     need_rust
     need_packages
     need_adapter
-    ahead_of browser build site
+    local tests
+    tests=$(cargo test --release --locked --test engine --no-run --message-format json-render-diagnostics |
+        sed -n 's|.*"executable":"\([^"]*/engine-[^"/]*\)".*|\1|p')
     # The unit tests need a build of the whole library of their own, and are too small to gain from optimising it.
     cargo test --release --locked --lib --config "$UNOPTIMISED"
-    cargo test --release --locked --test engine
+    # Cargo would wait for the site's build, which has the same folder.
+    ahead_of browser build site
+    "$tests"
 }
 
 # The tests compare the page with the command, so both are built.
 check_browser() {
-    need_rust
-    need_packages
     need_chromium
     need_firefox
-    cargo build --release --locked
     wait
-    need_site_tools
-    trunk build
+    build cli
+    build site
     ahead_of clippy test clippy
     node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.js
 }

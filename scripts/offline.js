@@ -1,5 +1,5 @@
-// Trunk's last hook: writes the service worker into the built site, with the hash of every file that it keeps.
-// usage: node scripts/offline.js [FOLDER]
+// Writes the service worker into a built site, with the hash of every file that it keeps.
+// usage: node scripts/offline.js FOLDER
 
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
@@ -9,7 +9,7 @@ import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 
 const NAME = "service-worker.js";
-const site = process.argv[2] ?? process.env.TRUNK_STAGING_DIR;
+const site = process.argv[2];
 const hash = (contents) => createHash("sha256").update(contents).digest("base64");
 
 const entries = readdirSync(site, { withFileTypes: true }).filter((entry) => entry.isFile() && entry.name !== NAME);

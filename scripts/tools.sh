@@ -84,7 +84,8 @@ need_wasm_bindgen() {
     PATH="$TOOLS/wasm-bindgen/bin:$PATH"
     [ "$(wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $version" ] && return
     say "Building wasm-bindgen $version"
-    cargo install wasm-bindgen-cli --version "$version" --locked --bin wasm-bindgen --no-default-features --debug --root "$TOOLS/wasm-bindgen"
+    CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_DEBUG_ASSERTIONS=false \
+        cargo install wasm-bindgen-cli --version "$version" --locked --bin wasm-bindgen --no-default-features --debug --root "$TOOLS/wasm-bindgen"
     hash -r
 }
 

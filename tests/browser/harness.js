@@ -37,7 +37,7 @@ async function serve(host) {
     if (host.unreachable) return request.socket.destroy();
     const { pathname } = new URL(request.url, "http://127.0.0.1");
     const file = pathname.slice(FOLDER.length) || "index.html";
-    const source = file === "engine.xz" && !host.packed ? path("target/engine/engine_bg.wasm") : join(host.folder, file);
+    const source = file.endsWith(".xz") && !host.packed ? path(`target/engine/${file.replace(".xz", "_bg.wasm")}`) : join(host.folder, file);
     const body = pathname.startsWith(FOLDER) ? await readFile(source).catch(() => null) : null;
     if (!body) return response.writeHead(404).end();
     response.writeHead(200, { "Content-Type": TYPES[extname(source)] ?? "application/octet-stream", "Content-Length": body.length });
@@ -51,7 +51,7 @@ async function serve(host) {
 export class Site {
   folder = path("dist");
   unreachable = false;
-  /** Otherwise the engine is served as the service worker keeps it. */
+  /** Otherwise the two modules are served as the service worker keeps them. */
   packed = true;
   #keeper;
 
@@ -122,7 +122,7 @@ export class Site {
     const keeper = await (await this.#context()).newPage();
     await keeper.goto(`${this.url}icon.svg`);
     await keeper.evaluate(async () => {
-      window.modules = await Promise.all(["engine.xz", "page_bg.wasm"].map((file) => WebAssembly.compileStreaming(fetch(file))));
+      window.modules = await Promise.all(["engine.xz", "page.xz"].map((file) => WebAssembly.compileStreaming(fetch(file))));
     });
     return keeper;
   }

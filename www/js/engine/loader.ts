@@ -6,9 +6,7 @@ import { unpack } from "./unpack.ts";
 const say = (message: Loading): void => postMessage(message);
 
 async function download(address: string): Promise<WebAssembly.Module> {
-  const response = await fetch(address);
-  if (!response.ok) throw new Error(`the server answered ${response.status}`);
-  return WebAssembly.compileStreaming(unpack(response, say));
+  return WebAssembly.compileStreaming(unpack(await fetch(address), say));
 }
 
 addEventListener("message", ({ data }: MessageEvent<string>) => void download(data).then(say, (error) => say(error.message)));

@@ -1,11 +1,12 @@
-// The engine is served packed with xz, which no host does by itself, and no browser unpacks.
+// The page and the engine are served packed with xz, which no host does by itself, and no browser unpacks.
 
 import { XzReadableStream } from "xz-decompress";
 
 const WASM = "application/wasm";
 
-/** The service worker keeps the engine unpacked, and says so by its type. */
+/** The service worker keeps them unpacked, and says so by its type. */
 export function unpack(response: Response, onProgress?: (fraction: number) => void): Response {
+  if (!response.ok) throw new Error(`the server answered ${response.status}`);
   if (response.headers.get("Content-Type") === WASM) return response;
   const expected = Number(response.headers.get("Content-Length"));
   let [received, shown] = [0, 0];

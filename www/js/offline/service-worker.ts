@@ -32,7 +32,8 @@ async function store(): Promise<void> {
   const requests = FILES.map((file) => new Request(file, { cache: "no-cache", integrity: RELEASE.files[file] }));
   const cache = await caches.open(CACHE);
   await cache.addAll(requests);
-  await cache.put("engine.xz", unpack((await cache.match("engine.xz", { ignoreVary: true }))!));
+  const keepUnpacked = async (file: string): Promise<void> => cache.put(file, unpack((await cache.match(file, { ignoreVary: true }))!));
+  await Promise.all(FILES.filter((file) => file.endsWith(".xz")).map(keepUnpacked));
 }
 
 async function takeOver(): Promise<void> {
