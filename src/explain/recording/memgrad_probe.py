@@ -460,7 +460,7 @@ def saved_names(kind: type) -> list[str]:
 
 
 def saved_by(node: Any, may_unpack: bool) -> Iterator[tuple[str, Any]]:
-    """What a node has saved: a tensor, what a hook has packed, or `None`. Nothing is recomputed."""
+    """What a node has saved: a tensor, what a hook has packed, or `None` once it is freed. Nothing is recomputed."""
     for name in saved_names(type(node)):  # type: ignore[arg-type]
         try:
             raw = getattr(node, "_raw_saved_" + name)
@@ -468,6 +468,9 @@ def saved_by(node: Any, may_unpack: bool) -> Iterator[tuple[str, Any]]:
             if all(hasattr(type(it), "data") for it in parts if it is not None):
                 # What a hook has packed may be kept by the function that unpacks it, as a checkpoint's inputs are.
                 found = [it and it.data for it in parts] + [it.unpack_hook for it in parts if it and it.unpack_hook]
+                # Only unpacking tells a tensor that was never saved from one that backward has freed, for which it raises.
+                if parts is not raw and len(found) == 1 and found[0] is None and getattr(node, "_saved_" + name) is None:
+                    continue
             else:
                 # An older PyTorch gives saved tensors only by unpacking them, which would run any hook.
                 whole = getattr(node, "saved_tensors" if name == "tensors" else "_saved_" + name) if may_unpack else None
