@@ -4,16 +4,17 @@ CHECKS=(rustfmt ruff mypy oxlint tsc rust browser clippy)
 # For a build that shares its dependencies with the release build.
 UNOPTIMISED=profile.release.package.memgrad.opt-level=0
 
-# Tests leave a core idle much of the time. If the check $1 is still to come, this builds for it meanwhile, by running
-# ./dev with the other arguments. The check itself reports any failure.
+# Tests and installs leave a core idle much of the time. If the check $1 is still to come, this builds for it meanwhile,
+# by running the other arguments. The check itself reports any failure.
 ahead_of() {
     [[ " $ASKED " == *" $1 "* ]] || return 0
-    nice ./dev "${@:2}" >/dev/null 2>&1 &
+    "${@:2}" >/dev/null 2>&1 &
 }
 
 check_rustfmt() {
     need_rust_linters
     cargo fmt --check
+    ahead_of rust ./dev build cli
 }
 
 check_ruff() {
@@ -39,16 +40,17 @@ check_tsc() {
 }
 
 check_rust() {
+    need_adapter
+    wait
     need_rust
     need_packages
-    need_adapter
     local tests
     tests=$(cargo test --release --locked --test engine --no-run --message-format json-render-diagnostics |
         sed -n 's|.*"executable":"\([^"]*/engine-[^"/]*\)".*|\1|p')
     # The unit tests need a build of the whole library of their own, and are too small to gain from optimising it.
     cargo test --release --locked --lib --config "$UNOPTIMISED"
     # Cargo would wait for the site's build, which has the same folder.
-    ahead_of browser build site
+    ahead_of browser ./dev build site
     "$tests"
 }
 
@@ -59,11 +61,11 @@ check_browser() {
     wait
     build cli
     build site
-    ahead_of clippy test clippy
-    node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.js
+    ahead_of clippy nice ./dev test clippy
+    node --test --test-concurrency=2 --test-reporter=spec tests/browser/*.test.js
 }
 
-# The page and the workers compile natively too, so one pass checks everything. The release profile lets it reuse
+# The page and its engine compile natively too, so one pass checks everything. The release profile lets it reuse
 # the build scripts and macros that the tests have built.
 check_clippy() {
     need_rust_linters

@@ -79,8 +79,10 @@ fn phases(Picture { lens, phases, .. }: &Picture) -> Html {
     let room = |phase| phase_name(phase).len() as f64 * letter + 4.0;
     let has_key = lens.width < phases.iter().map(|it| room(it.1)).sum::<f64>();
     if has_key {
+        // A key that is wider than the plot starts over the axis, and not over the legend.
+        let left = (lens.width + 10.0 - present().map(|phase| room(phase) + 24.0).sum::<f64>()).min(0.0);
         for phase in present() {
-            let start = names.last().map_or(0.0, |last| last.0.end + 10.0) + 14.0;
+            let start = names.last().map_or(left, |last| last.0.end + 10.0) + 14.0;
             names.push((start..start + room(phase), phase));
         }
     } else {
